@@ -1,0 +1,195 @@
+/* The bodies of the inline calls. Nothing here is for callers.
+ *
+ * Programs compile these in, so the ABI freezes all that they touch: entreg_table_ at the start
+ * of a pool, the slot words ENTREG_WORDS_OFFSET_ bytes in, the meaning of a live word, and the
+ * layouts of entreg_section, entreg_iter and entreg_link. */
+#ifndef ENTREG_INLINE_H
+#define ENTREG_INLINE_H
+
+#include "frame.h"
+#include "link.h"
+#include "read.h"
+#include "registry.h"
+#include "zone.h"
+
+#if defined(__GNUC__)
+#define ENTREG_LOAD_(word) __atomic_load_n(word, __ATOMIC_ACQUIRE)
+#elif defined(__cplusplus)
+#include <atomic>
+#define ENTREG_LOAD_(word) ((const std::atomic<uint64_t> *)(word))->load(std::memory_order_acquire)
+#else
+#include <stdatomic.h>
+#define ENTREG_LOAD_(word) atomic_load_explicit((_Atomic uint64_t *)(word), memory_order_acquire)
+#endif
+
+#ifdef ENTREG_CHECKED
+#define ENTREG_IS_OPEN_(section, pool) entreg_check_section_(section, pool)
+#else
+#define ENTREG_IS_OPEN_(section, pool) ((void)(section), true)
+#endif
+
+#define ENTREG_WORDS_OFFSET_ 2048
+#define ENTREG_DYING_ (UINT64_C(1) << 63)
+
+ENTREG_BEGIN_
+
+typedef struct entreg_table_ {
+    char *payloads;
+    size_t stride;
+    uint32_t capacity;
+    const entreg_handle *members; /* the blocks that zones keep their members in */
+} entreg_table_;
+
+ENTREG_API bool entreg_check_section_(entreg_section section, const entreg_pool *pool);
+ENTREG_API entreg_span_ entreg_slot_span_(const entreg_pool *pool, uint32_t first, uint32_t end);
+ENTREG_API entreg_span_ entreg_zone_span_(const entreg_pool *pool, uint64_t zone);
+ENTREG_API entreg_span_ entreg_member_span_(const entreg_pool *pool, uint32_t block);
+ENTREG_API void entreg_link_missed_(const entreg_pool *pool, entreg_link *link,
+                                    entreg_handle target);
+
+static inline const entreg_table_ *entreg_table_of_(const entreg_pool *pool) {
+    return (const entreg_table_ *)(const void *)pool;
+}
+
+static inline uint64_t entreg_word_(const entreg_pool *pool, uint32_t index) {
+    const void *words = (const char *)(const void *)pool + ENTREG_WORDS_OFFSET_;
+    /* [publish] Pairs with the release that made the word live; without it a reader could
+     * match the word and see a half-written payload. */
+    return ENTREG_LOAD_((const uint64_t *)words + index);
+}
+
+static inline void *entreg_payload_(const entreg_pool *pool, uint32_t index) {
+    char *payload = entreg_table_of_(pool)->payloads + index * entreg_table_of_(pool)->stride;
+#if defined(__GNUC__)
+    if (!payload) { /* lets the caller's test for NULL merge with the compare of the word */
+        __builtin_unreachable();
+    }
+#endif
+    return payload;
+}
+
+static inline uint32_t entreg_lowest_bit_(uint64_t bits) {
+#if defined(__GNUC__)
+    return (uint32_t)__builtin_ctzll(bits);
+#else
+    uint32_t bit = 0;
+    for (uint32_t width = 32; width != 0; width /= 2) {
+        bit += (bits >> bit) << (64 - width) == 0 ? width : 0;
+    }
+    return bit;
+#endif
+}
+
+ENTREG_INLINE uint32_t entreg_handle_tag(entreg_handle handle) {
+    return (uint32_t)handle & ENTREG_MAX_TAG;
+}
+
+ENTREG_INLINE uint32_t entreg_handle_index(entreg_handle handle) {
+    return (uint32_t)(handle >> 10) & (ENTREG_MAX_CAPACITY - 1);
+}
+
+ENTREG_INLINE uint32_t entreg_handle_generation(entreg_handle handle) {
+    return (uint32_t)((handle & ~ENTREG_DYING_) >> 36);
+}
+
+ENTREG_INLINE void *entreg_resolve(entreg_section section, const entreg_pool *pool,
+                                   entreg_handle handle) {
+    const uint32_t index = entreg_handle_index(handle);
+    if (!ENTREG_IS_OPEN_(section, pool) || index >= entreg_table_of_(pool)->capacity ||
+        (entreg_word_(pool, index) & ~ENTREG_DYING_) != handle) {
+        return NULL;
+    }
+    return entreg_payload_(pool, index);
+}
+
+ENTREG_INLINE bool entreg_is_alive(const entreg_pool *pool, entreg_handle handle) {
+    const uint32_t index = entreg_handle_index(handle);
+    return handle < ENTREG_DYING_ && index < entreg_table_of_(pool)->capacity &&
+           entreg_word_(pool, index) == handle;
+}
+
+ENTREG_INLINE entreg_iter entreg_iterate(entreg_section section, const entreg_pool *pool,
+                                         uint32_t first, uint32_t end) {
+    const entreg_iter iter = {ENTREG_NULL, NULL, section, pool, NULL, {0, 0, first}, end};
+    return iter;
+}
+
+ENTREG_INLINE entreg_iter entreg_iterate_zone(entreg_section section, const entreg_pool *pool,
+                                              uint64_t zone) {
+    entreg_iter iter = entreg_iterate(section, pool, 0, 0);
+    iter.members_ = entreg_table_of_(pool)->members;
+    iter.span_ = entreg_zone_span_(pool, zone);
+    return iter;
+}
+
+ENTREG_INLINE bool entreg_next(entreg_iter *iter) {
+    const entreg_pool *pool = iter->pool_;
+    while (ENTREG_IS_OPEN_(iter->section_, pool)) {
+        if (iter->span_.bits == 0) {
+            iter->span_ = iter->members_ ? entreg_member_span_(pool, iter->span_.next)
+                                         : entreg_slot_span_(pool, iter->span_.next, iter->end_);
+            if (iter->span_.bits == 0) {
+                break;
+            }
+        }
+        const uint32_t at = iter->span_.base + entreg_lowest_bit_(iter->span_.bits);
+        iter->span_.bits &= iter->span_.bits - 1;
+
+        const uint32_t index = iter->members_ ? entreg_handle_index(iter->members_[at]) : at;
+        const entreg_handle word = entreg_word_(pool, index) & ~ENTREG_DYING_;
+        if (iter->members_ ? word == iter->members_[at] : entreg_handle_index(word) == index) {
+            iter->handle = word;
+            iter->payload = entreg_payload_(pool, index);
+            return true;
+        }
+    }
+    return false;
+}
+
+ENTREG_INLINE entreg_handle entreg_link_get(const entreg_link *link) {
+    /* [link] Pairs with the releases in entreg_link_set and entreg_link_replace. */
+    return ENTREG_LOAD_(&link->target_);
+}
+
+ENTREG_INLINE void *entreg_link_follow(entreg_section section, const entreg_pool *pool,
+                                       entreg_link *link, entreg_handle *target) {
+    const entreg_handle handle = entreg_link_get(link);
+    void *payload = entreg_resolve(section, pool, handle);
+    if (!payload && handle != ENTREG_NULL) {
+        entreg_link_missed_(pool, link, handle);
+    }
+    if (target) {
+        *target = payload ? handle : ENTREG_NULL;
+    }
+    return payload;
+}
+
+ENTREG_INLINE entreg_status entreg_create(const entreg_config *config, entreg_registry **out) {
+    return entreg_create_sized(config, sizeof *config, out);
+}
+
+ENTREG_INLINE const char *entreg_config_problem(const entreg_config *config) {
+    return entreg_config_problem_sized(config, sizeof *config);
+}
+
+ENTREG_INLINE entreg_status entreg_pool_create(entreg_registry *registry,
+                                               const entreg_pool_config *config,
+                                               entreg_pool **out) {
+    return entreg_pool_create_sized(registry, config, sizeof *config, out);
+}
+
+ENTREG_INLINE const char *entreg_pool_config_problem(const entreg_registry *registry,
+                                                     const entreg_pool_config *config) {
+    return entreg_pool_config_problem_sized(registry, config, sizeof *config);
+}
+
+ENTREG_INLINE entreg_status entreg_pool_get_stats(const entreg_pool *pool, entreg_pool_stats *out) {
+    return entreg_pool_get_stats_sized(pool, out, sizeof *out);
+}
+
+ENTREG_INLINE entreg_status entreg_get_stats(const entreg_registry *registry, entreg_stats *out) {
+    return entreg_get_stats_sized(registry, out, sizeof *out);
+}
+
+ENTREG_END_
+#endif

@@ -1,0 +1,45 @@
+/* Deterministic mode, switched on by `lanes` in the registry's configuration.
+ *
+ * A lane is a small number tied to a job, not to a thread. Given the same calls in each lane in
+ * each frame, these are the same for any threads, schedule and reclaimer: the handles, which
+ * spawns fail and with what status, the order of iteration, of zone members and of finalizers,
+ * and the frame in which each slot is reused.
+ *
+ * Only entreg_tick recycles, and only readers may overlap it. It frees a slot `lag_ticks` after
+ * its delay ends. If a section from that long ago is still open, or another worker's section
+ * that has killed, it returns WAITING and changes nothing: try again. Finalizers and on_claim
+ * run in lane 0. In an ordinary registry the calls here give INVALID, but for entreg_hash. */
+#ifndef ENTREG_LANE_H
+#define ENTREG_LANE_H
+
+#include "base.h"
+
+ENTREG_BEGIN_
+
+#define ENTREG_NO_LANE UINT32_MAX
+
+/** Sets the lane that the worker's spawns and reserves draw on, until it is set again. A worker
+ *  starts with ENTREG_NO_LANE, in which they are INVALID. The caller sees to it that one worker
+ *  at a time spawns in a lane. Past the lane's stock, a spawn gives WAITING, or FULL if the
+ *  last tick left too few slots in the whole pool. */
+ENTREG_API entreg_status entreg_set_lane(entreg_worker *worker, uint32_t lane);
+
+/** Sets how many slots of `pool` each tick from now on stocks `lane` with, at most the
+ *  capacity: raise it a tick ahead of a burst. Call it from that lane, or between frames. */
+ENTREG_API entreg_status entreg_set_quota(entreg_pool *pool, uint32_t lane, uint32_t quota);
+
+/** Bids for a kill. The entity stays alive until the next tick, which kills it and reports the
+ *  lowest `claim` to the pool's on_claim. A plain kill of either kind in the same frame beats
+ *  all claims. STALE if the entity is not alive; INVALID if the pool has no on_claim.
+ *  Lock-free. */
+ENTREG_API entreg_status entreg_claim_kill(entreg_worker *worker, entreg_handle handle,
+                                           uint64_t claim);
+
+/** A hash of the registry's state, for finding desyncs: the clock, every slot's generation and
+ *  state, delays, stocks and zones. It leaves out payloads, whose padding and pointers differ
+ *  between machines, and requests that wait for the tick. Only readers may overlap it. It costs
+ *  in proportion to the slots ever used, and is the same on every platform. */
+ENTREG_API uint64_t entreg_hash(const entreg_registry *registry);
+
+ENTREG_END_
+#endif

@@ -1,0 +1,19 @@
+/* The liburcu reclaimer, in the library entreg-urcu. */
+#ifndef ENTREG_URCU_H
+#define ENTREG_URCU_H
+
+#include "entreg.h"
+
+ENTREG_BEGIN_
+
+/** Grace periods from liburcu's memb flavor, for programs that already use it: their own
+ *  read-side sections then keep payloads from being recycled too.
+ *
+ *  A worker is attached, used and detached on one thread. entreg_attach registers that thread
+ *  with liburcu unless the program already has, and the last detach undoes only its own
+ *  registration. liburcu takes locks, starts a thread, needs its fork handlers, and answers
+ *  after about 10 ms, so pools need room for that many deaths. */
+ENTREG_API const entreg_reclaimer *entreg_reclaimer_urcu(void);
+
+ENTREG_END_
+#endif
