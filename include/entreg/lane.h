@@ -37,8 +37,8 @@ ENTREG_API entreg_status entreg_claim_kill(entreg_worker *worker, entreg_handle 
 
 /** A hash of the registry's state, for finding desyncs: the clock, every slot's generation and
  *  state, delays, stocks and zones. It leaves out payloads, whose padding and pointers differ
- *  between machines, and requests that wait for the tick. Only readers may overlap it. It costs
- *  in proportion to the slots ever used, and is the same on every platform. */
+ *  between machines, and requests that wait for the tick. Only reads of entities may overlap it. It
+ * costs in proportion to the slots ever used, and is the same on every platform. */
 ENTREG_API uint64_t entreg_hash(const entreg_registry *registry);
 
 ENTREG_END_

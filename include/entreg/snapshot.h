@@ -4,8 +4,8 @@
  * finalizer must have hooks or be self_contained, so that a rollback cannot free anything twice.
  *
  * Both calls belong between frames. They give BUSY while a slot is reserved, a request waits for
- * the tick, or an open section has spawned or killed. `problem` may be NULL, or gets a static
- * sentence on failure and NULL on success. */
+ * the tick, or an open section has dead or claimed slots to hand over. `problem` may be NULL, or
+ * gets a static sentence on failure and NULL on success. */
 #ifndef ENTREG_SNAPSHOT_H
 #define ENTREG_SNAPSHOT_H
 

@@ -1,0 +1,83 @@
+/* Reads of many handles at once. No branch depends on whether a handle is stale: every result is
+ * written, and the place of the next one moves on only for a hit. So the cache misses of a batch
+ * overlap, and there is nothing to mispredict. */
+#include "batch.h"
+
+#include "worker.h"
+
+size_t er_resolve_many_portable(const entreg_pool *pool, const entreg_handle *handles, size_t count,
+                                void **payloads, uint32_t *positions) {
+    const entreg_table_ table = pool->table;
+    size_t found = 0;
+    for (size_t at = 0; at < count; at++) {
+        const entreg_handle handle = handles[at];
+        const uint32_t index = entreg_handle_index(handle);
+        if (UNLIKELY(index >= table.capacity)) {
+            continue;
+        }
+        payloads[found] = table.payloads + index * table.stride;
+        if (positions) {
+            positions[found] = (uint32_t)at;
+        }
+        found += (read_word(pool, index) & ~ENTREG_DYING_) == handle;
+    }
+    for (size_t at = 0; at < found; at++) {
+        PREFETCH(payloads[at]);
+    }
+    return found;
+}
+
+size_t entreg_resolve_many(entreg_section section, const entreg_pool *pool,
+                           const entreg_handle *handles, size_t count, void **payloads,
+                           uint32_t *positions) {
+    if (count > UINT32_MAX || !may_read(section, pool)) {
+        return 0;
+    }
+    return er_resolve_many_portable(pool, handles, count, payloads, positions);
+}
+
+static ALWAYS_INLINE uint64_t reserved_word(entreg_handle handle, enum slot_state state) {
+    return make_word(state, entreg_handle_index(handle), entreg_handle_generation(handle), NO_SLOT);
+}
+
+size_t entreg_prune(const entreg_registry *registry, entreg_handle *handles, size_t count) {
+    enum { AHEAD = 16 };
+    size_t kept = 0;
+    for (size_t at = 0; at < count; at++) {
+        const entreg_handle soon = handles[at + AHEAD < count ? at + AHEAD : at];
+        const entreg_pool *pool = pool_of_slot(registry, soon);
+        if (pool) {
+            PREFETCH(word_at(pool, entreg_handle_index(soon)));
+        }
+        const entreg_handle handle = handles[at];
+        const uint64_t word = peek_any_word(registry, handle);
+        handles[kept] = handle;
+        kept += (size_t)(word != 0) &
+                ((size_t)(word == handle) | (size_t)(word == reserved_word(handle, SLOT_RESERVED)) |
+                 (size_t)(word == reserved_word(handle, SLOT_PENDING)));
+    }
+    return kept;
+}
+
+size_t entreg_prune_by(entreg_section section, entreg_handle *handles, size_t count,
+                       bool (*keep)(entreg_handle handle, const void *payload, void *context),
+                       void *context) {
+    if (!may_read(section, NULL)) {
+        return count;
+    }
+    const entreg_registry *registry = section.worker->registry;
+    const size_t candidates = entreg_prune(registry, handles, count);
+    size_t kept = 0;
+    for (size_t at = 0; at < candidates; at++) {
+        const entreg_handle handle = handles[at];
+        const entreg_pool *pool = pool_of_slot(registry, handle);
+        const uint32_t index = entreg_handle_index(handle);
+        const uint64_t word = read_word(pool, index);
+        if (word == handle
+                ? keep(handle, payload_at(pool, index), context)
+                : is_reserved(word_state(word, index)) && handle_in(pool, index, word) == handle) {
+            handles[kept++] = handle;
+        }
+    }
+    return kept;
+}

@@ -1,0 +1,153 @@
+#include "config.h"
+
+/** An older program's struct is shorter, and a newer one's is good if it uses no new field. */
+static const char *copy_sized(void *whole, size_t whole_size, const void *given, size_t size) {
+    memset(whole, 0, whole_size);
+    if (!given) {
+        return NULL;
+    }
+    if (size > SYSTEM_PAGE) {
+        return "the size of a configuration must be at most 4096 bytes";
+    }
+    memcpy(whole, given, size < whole_size ? size : whole_size);
+    for (size_t at = whole_size; at < size; at++) {
+        if (((const unsigned char *)given)[at] != 0) {
+            return "the configuration sets a field that this version of the library lacks";
+        }
+    }
+    return NULL;
+}
+
+static uint32_t or_default(uint32_t value, uint32_t otherwise) {
+    return value != 0 ? value : otherwise;
+}
+
+const char *er_read_config(const entreg_config *given, size_t size, entreg_config *config) {
+    const char *problem = copy_sized(config, sizeof *config, given, size);
+    if (problem) {
+        return problem;
+    }
+    if (config->max_workers > 4096) {
+        return "max_workers must be at most 4096";
+    }
+    if (config->lanes > 4096) {
+        return "lanes must be at most 4096";
+    }
+    if (config->lag_ticks > MAX_LAG_TICKS) {
+        return "lag_ticks must be at most 64";
+    }
+    if (config->lag_ticks != 0 && config->lanes == 0) {
+        return "lag_ticks must be 0 unless lanes makes the registry deterministic";
+    }
+    if (config->allocator && (!config->allocator->allocate || !config->allocator->release)) {
+        return "allocator must have both allocate and release";
+    }
+    config->max_workers = or_default(config->max_workers, 256);
+    config->lag_ticks = config->lanes != 0 ? or_default(config->lag_ticks, 8) : 0;
+    if (!config->reclaimer) {
+        config->reclaimer = entreg_reclaimer_ck() ? entreg_reclaimer_ck() : entreg_reclaimer_c11();
+    }
+    return NULL;
+}
+
+static const char *size_problem(const entreg_pool_config *config) {
+    if (!name_fits(config->name)) {
+        return "name must be at most 63 bytes";
+    }
+    if (config->tag > ENTREG_MAX_TAG) {
+        return "tag must be at most 1023";
+    }
+    if (config->capacity > ENTREG_MAX_CAPACITY) {
+        return "capacity must be at most 67108864 (2^26)";
+    }
+    if (config->payload_size > UINT32_C(1) << 24) {
+        return "payload_size must be at most 16777216 (2^24)";
+    }
+    if (config->payload_align > SYSTEM_PAGE ||
+        (config->payload_align & (config->payload_align - 1)) != 0) {
+        return "payload_align must be a power of two, at most 4096";
+    }
+    if (config->shards > 256) {
+        return "shards must be at most 256";
+    }
+    if (config->generation_bits > MAX_GENERATION_BITS) {
+        return "generation_bits must be at most 27";
+    }
+    if (config->min_free > config->capacity) {
+        return "min_free must be at most the capacity";
+    }
+    if (config->fixed_slots > config->capacity) {
+        return "fixed_slots must be at most the capacity";
+    }
+    if (config->max_loaded_zones > UINT32_C(1) << 24) {
+        return "max_loaded_zones must be at most 16777216 (2^24)";
+    }
+    return config->lane_quota > config->capacity ? "lane_quota must be at most the capacity" : NULL;
+}
+
+static const char *feature_problem(const entreg_registry *registry,
+                                   const entreg_pool_config *config) {
+    if (is_deterministic(registry) && config->holds) {
+        return "holds must be off in a deterministic registry, since a drop depends on timing";
+    }
+    if (!is_deterministic(registry) && config->lane_quota != 0) {
+        return "lane_quota must be 0 unless the registry is deterministic";
+    }
+    if (!is_deterministic(registry) && config->on_claim) {
+        return "on_claim must be NULL unless the registry is deterministic";
+    }
+    if (!config->save != !config->load) {
+        return "save and load must both be set, or neither";
+    }
+    return config->check && !config->load ? "check must be NULL unless load is set" : NULL;
+}
+
+static const char *tag_problem(const entreg_registry *registry, const entreg_pool_config *config) {
+    if (config->tag == 0) {
+        return NULL;
+    }
+    if (sync_load(&registry->tags_used[config->tag / 64], RELAXED) & bit_at(config->tag)) {
+        return "tag must be one that no other pool of the registry has";
+    }
+    return registry->tag_floor[config->tag] >= last_generation_for(config)
+               ? "tag must have generations left: its earlier pools spent all that "
+                 "generation_bits allows"
+               : NULL;
+}
+
+const char *er_read_pool_config(const entreg_registry *registry, const entreg_pool_config *given,
+                                size_t size, entreg_pool_config *config) {
+    const char *problem = copy_sized(config, sizeof *config, given, size);
+    if (!registry) {
+        return "registry must not be NULL";
+    }
+    config->name = config->name ? config->name : "";
+    config->capacity = or_default(config->capacity, UINT32_C(1) << 20);
+    config->payload_align = config->payload_align ? config->payload_align : _Alignof(max_align_t);
+    config->generation_bits = or_default(config->generation_bits, MAX_GENERATION_BITS);
+
+    problem = problem ? problem : size_problem(config);
+    problem = problem ? problem : feature_problem(registry, config);
+    problem = problem ? problem : tag_problem(registry, config);
+
+    /* More shards than pages, or than workers, would keep nobody apart. */
+    const uint32_t useful = min_u32(divide_up(config->capacity, 512), registry->config.max_workers);
+    config->shards = or_default(config->shards, min_u32(useful, 64));
+    if (is_deterministic(registry)) {
+        /* Idle lanes then keep at most a sixteenth of the pool. */
+        const uint32_t share = config->capacity / (16 * registry->config.lanes);
+        config->lane_quota = or_default(config->lane_quota, max_u32(min_u32(share, 4096), 1));
+    }
+    return problem;
+}
+
+const char *entreg_config_problem_sized(const entreg_config *config, size_t size) {
+    entreg_config whole;
+    return er_read_config(config, size, &whole);
+}
+
+const char *entreg_pool_config_problem_sized(const entreg_registry *registry,
+                                             const entreg_pool_config *config, size_t size) {
+    entreg_pool_config whole;
+    return er_read_pool_config(registry, config, size, &whole);
+}

@@ -1,0 +1,71 @@
+/* Questions about one handle, and the steps of iteration. */
+#include "worker.h"
+
+entreg_pool *entreg_pool_of(const entreg_registry *registry, entreg_handle handle) {
+    return pool_with_tag(registry, entreg_handle_tag(handle));
+}
+
+const void *entreg_corpse(entreg_section section, const entreg_pool *pool, entreg_handle handle) {
+    const uint32_t index = entreg_handle_index(handle);
+    if (!may_read(section, pool) || index >= pool->table.capacity) {
+        return NULL;
+    }
+    const uint64_t word = read_word(pool, index);
+    return word_state(word, index) == SLOT_CORPSE && handle_in(pool, index, word) == handle
+               ? payload_at(pool, index)
+               : NULL;
+}
+
+entreg_handle entreg_handle_at(const entreg_pool *pool, uint32_t index) {
+    if (index >= pool->table.capacity) {
+        return ENTREG_NULL;
+    }
+    const uint64_t word = peek_word(pool, index);
+    return word_is_live(word, index) ? word & ~ENTREG_DYING_ : ENTREG_NULL;
+}
+
+entreg_state entreg_state_of(const entreg_registry *registry, entreg_handle handle) {
+    const entreg_pool *pool = pool_of_slot(registry, handle);
+    if (!pool) {
+        return handle == ENTREG_NULL ? ENTREG_STATE_NULL : ENTREG_STATE_FOREIGN;
+    }
+    const uint32_t index = entreg_handle_index(handle);
+    const uint32_t generation = entreg_handle_generation(handle);
+    const uint64_t word = peek_word(pool, index);
+    if (generation <= pool->generation_floor || generation > word_generation(word)) {
+        return ENTREG_STATE_FOREIGN;
+    }
+    if (generation < word_generation(word)) {
+        return ENTREG_STATE_RECYCLED;
+    }
+    switch (word_state(word, index)) {
+    case SLOT_RESERVED:
+    case SLOT_PENDING:
+        return ENTREG_STATE_RESERVED;
+    case SLOT_ALIVE:
+        return ENTREG_STATE_ALIVE;
+    case SLOT_DYING:
+        return ENTREG_STATE_DYING;
+    default:
+        return ENTREG_STATE_DEAD;
+    }
+}
+
+uint32_t entreg_pool_extent(const entreg_pool *pool) {
+    return extent_of(pool);
+}
+
+/* The bitmap only spares entreg_next the free slots; the word decides. */
+entreg_span_ entreg_slot_span_(const entreg_pool *pool, uint32_t first, uint32_t end) {
+    end = min_u32(end, extent_of(pool));
+    while (first < end) {
+        const uint32_t base = first - first % GROUP_SLOTS;
+        const uint64_t bits = sync_load(&pool->taken[base / GROUP_SLOTS], RELAXED) &
+                              ~low_bits(first - base) & low_bits(end - base);
+        first = base + GROUP_SLOTS;
+        if (bits != 0) {
+            return (entreg_span_){bits, base, first};
+        }
+    }
+    return (entreg_span_){0, 0, UINT32_MAX};
+}

@@ -1,0 +1,151 @@
+/* A collector takes a shard's inbox, and then a mark: never an older one, such as the epoch at
+ * which the killer entered, since a reader may have come later than that and still found the
+ * entity. When the mark has passed, no reader has the batch's payloads. */
+#include "recycle.h"
+
+#include "dead.h"
+#include "shards.h"
+#include "worker.h"
+
+static void run_finalizer(entreg_worker *worker, const entreg_pool *pool, uint32_t index,
+                          uint64_t word) {
+    set_in_callback(worker, true);
+    pool->config.finalize(worker, handle_in(pool, index, word), payload_at(pool, index),
+                          pool->config.context);
+    set_in_callback(worker, false);
+}
+
+/** If the slot is held, leaves it to its last drop. After the grace period no hold can be added,
+ *  so the count only falls, and there is no ABA problem. */
+static bool park_if_held(entreg_pool *pool, struct local *local, uint32_t index) {
+    /* [drop] Pairs with entreg_drop; without it the finalizer could race the holder's reads. */
+    for (uint64_t holds; (holds = sync_load(&pool->holds[index], ACQUIRE)) != 0;) {
+        /* [park] Pairs with entreg_drop, which takes over the slot's word. */
+        if (sync_cas(&pool->holds[index], holds, holds | HOLD_PARKED, RELEASE)) {
+            count_event(pool, local, index, EVENT_PARK);
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t er_recycle(entreg_worker *worker, entreg_pool *pool, uint32_t *head, size_t budget) {
+    struct local *local = local_of(pool, worker);
+    struct run freed = {0}; /* neighbours that died in a row share one atomic operation */
+    size_t count = 0;
+    uint32_t next = *head;
+    while (next != NO_SLOT && count < budget) {
+        const uint32_t index = next;
+        const uint64_t word = peek_word(pool, index);
+        next = word_next(word);
+        if (pool->holds && park_if_held(pool, local, index)) {
+            continue;
+        }
+        if (pool->config.finalize) {
+            run_finalizer(worker, pool, index, word);
+        }
+        count++;
+        if (vacate(pool, local, index, word_generation(word))) {
+            if (freed.bits != 0 && freed.group != index / GROUP_SLOTS) {
+                er_shards_free(pool, freed);
+                freed.bits = 0;
+            }
+            freed = (struct run){freed.bits | bit_at(index), index / GROUP_SLOTS};
+        }
+    }
+    if (freed.bits != 0) {
+        er_shards_free(pool, freed);
+    }
+    *head = next;
+    return count;
+}
+
+static uint32_t batch_count(const struct shard *shard) {
+    return (uint32_t)sync_load(&shard->batch_count, RELAXED);
+}
+
+/** With the ring full the dead stay in the inbox, and get a later mark. */
+static bool seal_inbox(const entreg_pool *pool, struct shard *shard) {
+    const uint32_t count = batch_count(shard);
+    const uint32_t head = count < BATCHES ? er_inbox_take(&shard->dead) : NO_SLOT;
+    if (head != NO_SLOT) {
+        shard->batches[(shard->first_batch + count) % BATCHES] =
+            (struct batch){take_mark(pool->registry), head};
+        sync_store(&shard->batch_count, count + 1, RELAXED);
+    }
+    return head != NO_SLOT;
+}
+
+static size_t recycle_batches(entreg_worker *worker, entreg_pool *pool, struct shard *shard,
+                              size_t budget) {
+    size_t count = 0;
+    while (batch_count(shard) != 0) {
+        struct batch *batch = &shard->batches[shard->first_batch];
+        /* Ask even with no budget left: asking is what moves some reclaimers on. */
+        if (!mark_has_passed(pool->registry, batch->mark) || count == budget) {
+            break;
+        }
+        count += er_recycle(worker, pool, &batch->head, budget - count);
+        if (batch->head == NO_SLOT) {
+            shard->first_batch = (shard->first_batch + 1) % BATCHES;
+            sync_store(&shard->batch_count, batch_count(shard) - 1, RELAXED);
+        }
+    }
+    return count;
+}
+
+size_t er_collect_shard(entreg_worker *worker, entreg_pool *pool, uint32_t shard_number,
+                        size_t budget) {
+    struct shard *shard = &pool->shards[shard_number];
+    if ((batch_count(shard) == 0 && sync_load(&shard->dead, RELAXED) == 0) ||
+        !take_turn(&shard->turn)) {
+        return 0;
+    }
+    const bool sealed = seal_inbox(pool, shard);
+    size_t count = recycle_batches(worker, pool, shard, budget);
+    if (!sealed && seal_inbox(pool, shard)) {
+        count += recycle_batches(worker, pool, shard, budget - count);
+    }
+    end_turn(&shard->turn);
+    return count;
+}
+
+static void overwrite_state(const entreg_pool *pool, uint32_t index, enum slot_state state) {
+    sync_store(word_at(pool, index),
+               make_word(state, index, word_generation(peek_word(pool, index)), NO_SLOT), RELAXED);
+}
+
+bool er_evict(entreg_worker *worker, entreg_pool *pool) {
+    const uint32_t extent = pool->config.finalize ? extent_of(pool) : 0;
+    bool any = false;
+    /* All die first, so that no finalizer can resolve a neighbour that is already finalized. */
+    for (uint32_t index = 0; index < extent; index++) {
+        if (is_occupied(word_state(peek_word(pool, index), index))) {
+            overwrite_state(pool, index, SLOT_DEAD);
+            any = true;
+        }
+    }
+    for (uint32_t index = 0; any && index < extent; index++) {
+        const uint64_t word = peek_word(pool, index);
+        if (word_state(word, index) == SLOT_DEAD) {
+            run_finalizer(worker, pool, index, word);
+            overwrite_state(pool, index, SLOT_FREE);
+        }
+    }
+    return any;
+}
+
+void er_evict_all(entreg_worker *worker) {
+    entreg_registry *registry = worker->registry;
+    sync_store(&registry->closing, 1, RELAXED);
+    FOR_EACH_POOL(pool, registry) {
+        sync_store(&pool->closing, 1, RELAXED);
+    }
+    /* A finalizer can still publish what was reserved, in a pool that is already done. */
+    for (bool any = true; any;) {
+        any = false;
+        FOR_EACH_POOL(pool, registry) {
+            any |= er_evict(worker, pool);
+        }
+    }
+}

@@ -1,0 +1,208 @@
+/* Workers and their sections. */
+#include "worker.h"
+
+#include "dead.h"
+#include "shards.h"
+
+void er_worker_name(const entreg_worker *worker, char name[ENTREG_MAX_NAME + 1]) {
+    for (size_t at = 0; at < ENTREG_MAX_NAME + 1; at += 8) {
+        const uint64_t letters = sync_load(&worker->name[at / 8], RELAXED);
+        memcpy(name + at, &letters, 8);
+    }
+}
+
+/* Statistics may read a name while its record changes hands, so it is kept in atomic words. */
+static void set_worker_name(entreg_worker *worker, const char *name) {
+    uint64_t letters[(ENTREG_MAX_NAME + 1) / 8] = {0};
+    memcpy(letters, name, strlen(name) + 1);
+    for (size_t word = 0; word < sizeof letters / 8; word++) {
+        sync_store(&worker->name[word], letters[word], RELAXED);
+    }
+}
+
+bool er_misuse(const entreg_worker *worker, const char *problem) {
+    const entreg_config *config = &worker->registry->config;
+    if (config->on_misuse) {
+        char name[ENTREG_MAX_NAME + 1];
+        er_worker_name(worker, name);
+        config->on_misuse(problem, name, config->context);
+    }
+    return false;
+}
+
+/* ---- Attaching ---- */
+
+entreg_worker *er_worker_open(entreg_registry *registry, uint32_t id, const char *name) {
+    entreg_worker *worker = &registry->workers[id];
+    worker->registry = registry;
+    worker->id = id;
+    worker->lane = ENTREG_NO_LANE;
+    worker->just_collected = false;
+    set_worker_name(worker, name);
+    /* Like a pin, this comes before the fence of the worker's first enter. */
+    sync_raise(&registry->workers_seen, id + 1);
+    if (registry->config.reclaimer->attach) {
+        registry->config.reclaimer->attach(registry->reclaimer_state, id);
+    }
+    return worker;
+}
+
+void er_worker_close(entreg_worker *worker) {
+    const entreg_registry *registry = worker->registry;
+    if (registry->config.reclaimer->detach) {
+        registry->config.reclaimer->detach(registry->reclaimer_state, worker->id);
+    }
+}
+
+entreg_status entreg_attach(entreg_registry *registry, const char *name, entreg_worker **out) {
+    if (out) {
+        *out = NULL;
+    }
+    name = name ? name : "";
+    if (!registry || !out || !name_fits(name) || sync_load(&registry->closing, RELAXED)) {
+        return ENTREG_INVALID;
+    }
+    /* The count is a ticket: a search of the records alone could miss each one that is free. */
+    uint64_t attached;
+    do {
+        attached = sync_load(&registry->workers_attached, RELAXED);
+        if (attached == registry->config.max_workers) {
+            return ENTREG_FULL;
+        }
+    } while (!sync_cas(&registry->workers_attached, attached, attached + 1, RELAXED));
+
+    uint32_t id = 1;
+    while (!take_turn(&registry->workers[id].attached)) {
+        id = id % registry->config.max_workers + 1;
+    }
+    *out = er_worker_open(registry, id, name);
+    return ENTREG_OK;
+}
+
+entreg_status entreg_detach(entreg_worker *worker) {
+    if (!begin_call(worker)) {
+        return ENTREG_INVALID;
+    }
+    const bool busy = worker->depth != 0 || in_callback(worker);
+    end_call(worker);
+    if (busy) {
+        return ENTREG_BUSY;
+    }
+    if (!sync_load(&worker->attached, RELAXED)) {
+        er_misuse(worker, "a worker is detached twice");
+        return ENTREG_INVALID;
+    }
+    entreg_registry *registry = worker->registry;
+    er_worker_close(worker);
+    end_turn(&worker->attached);
+    sync_sub(&registry->workers_attached, 1, RELAXED);
+    return ENTREG_OK;
+}
+
+/* ---- Sections ---- */
+
+void er_settle(entreg_worker *worker) {
+    for (struct local *local = worker->locals; local; local = local->next) {
+        entreg_pool *pool = local->listed;
+        if (local->claimed.bits != 0) {
+            er_shards_free(pool, local->claimed);
+        }
+        er_hand_over(pool, home_of(pool, worker), &local->graves);
+        local->claimed.bits = 0;
+        local->appetite = 0;
+        local->listed = NULL;
+    }
+    worker->locals = NULL;
+    worker->handed_over = true;
+    /* [settle] Pairs with er_anyone_unsettled; without it a deterministic tick could go ahead
+     * and miss these dead. */
+    sync_store(&worker->unsettled, 0, RELEASE);
+}
+
+bool er_anyone_unsettled(const entreg_registry *registry, const entreg_worker *except) {
+    for (uint32_t id = 0; id < workers_seen(registry); id++) {
+        /* [settle] Pairs with er_settle. */
+        if (&registry->workers[id] != except &&
+            sync_load(&registry->workers[id].unsettled, ACQUIRE)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool er_anyone_reading(const entreg_registry *registry) {
+    for (uint32_t id = 0; id < workers_seen(registry); id++) {
+        const entreg_worker *worker = &registry->workers[id];
+        if (sync_load(&worker->entered_at, RELAXED) != 0 || in_callback(worker)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void er_open_section(entreg_worker *worker) {
+    /* A nested enter must not pin again: that would let go of what the outer one has seen. */
+    if (worker->depth++ == 0) {
+        const entreg_registry *registry = worker->registry;
+        worker->serial++;
+        sync_store(&worker->entered_at, sync_load(&registry->ticks, RELAXED) + 1, RELAXED);
+        sync_store(&worker->tending, worker->just_collected, RELAXED);
+        worker->just_collected = false;
+        registry->config.reclaimer->enter(registry->reclaimer_state, worker->id);
+    }
+}
+
+void er_close_section(entreg_worker *worker) {
+    if (--worker->depth == 0) {
+        const entreg_registry *registry = worker->registry;
+        registry->config.reclaimer->leave(registry->reclaimer_state, worker->id);
+        sync_store(&worker->tending, 0, RELAXED);
+        sync_store(&worker->entered_at, 0, RELAXED);
+    }
+}
+
+/* A token names its outermost section and its own depth. */
+static uint64_t token_now(const entreg_worker *worker) {
+    return (uint64_t)worker->serial << 32 | worker->depth;
+}
+
+static bool token_is_open(entreg_section section) {
+    const uint32_t depth = (uint32_t)section.serial_;
+    return section.serial_ >> 32 == section.worker->serial && depth != 0 &&
+           depth <= section.worker->depth;
+}
+
+entreg_section entreg_enter(entreg_worker *worker) {
+    entreg_section section = {worker, 0};
+    if (begin_call(worker)) {
+        er_open_section(worker);
+        section.serial_ = token_now(worker);
+        end_call(worker);
+    }
+    return section;
+}
+
+void entreg_leave(entreg_section section) {
+    entreg_worker *worker = section.worker;
+    if (!begin_call(worker)) {
+        return;
+    }
+    if (worker->depth == 0 || (IS_CHECKED && section.serial_ != token_now(worker))) {
+        er_misuse(worker,
+                  "an unbalanced leave: the token is not that of the innermost open section");
+    } else {
+        er_close_section(worker);
+    }
+    end_call(worker);
+}
+
+bool entreg_check_section_(entreg_section section, const entreg_pool *pool) {
+    entreg_worker *worker = section.worker;
+    if (!worker || (pool && !belongs_with(worker, pool))) {
+        return false;
+    }
+    if (sync_load(&worker->in_call, RELAXED)) {
+        return er_misuse(worker, SHARED_WORKER);
+    }
+    return token_is_open(section) || er_misuse(worker, "a section's token is used after leaving");
+}
