@@ -19,6 +19,8 @@ CK_FLAGS := $(if $(WITH_CK),-DENTREG_WITH_CK)
 CK_LIBS := $(if $(WITH_CK),-lck)
 URCU_LIBS := -lurcu-memb -lurcu-common
 LIBS := $(CK_LIBS) $(URCU_LIBS) -pthread
+# The programs on top of the library may use POSIX, and tests/common.
+PROGRAM_FLAGS := -D_GNU_SOURCE -Itests -pthread
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow
 
 # $(call variant,NAME,C COMPILER,C++ COMPILER,FLAGS) builds under $(BUILD)/NAME:
@@ -42,6 +44,7 @@ $(BUILD)/$(1)/%.o: %.c $(BUILD)/$(1)/flags
 $(BUILD)/$(1)/%.o: %.cpp $(BUILD)/$(1)/flags
 	@mkdir -p $$(@D)
 	$$(QUIET)$$($(1)_COMPILE_CXX) $$(OBJECT_FLAGS) -MMD -MP -c $$< -o $$@
+$(BUILD)/$(1)/%.o: OBJECT_FLAGS = $$(PROGRAM_FLAGS)
 $(BUILD)/$(1)/src/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden -fno-semantic-interposition
 $(BUILD)/$(1)/libentreg.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
 $(BUILD)/$(1)/libentreg-urcu.a: $(URCU_SOURCES:%.c=$(BUILD)/$(1)/%.o)
