@@ -127,7 +127,7 @@ static entreg_status drain(entreg_worker *worker, const entreg_pool *only) {
         again = worker->handed_over;
     }
     FOR_EACH_POOL(pool, registry) {
-        if ((!only || pool == only) && er_tally(pool).stats.waiting != 0) {
+        if ((!only || pool == only) && er_any_waiting(pool)) {
             return ENTREG_WAITING;
         }
     }

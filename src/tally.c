@@ -57,6 +57,18 @@ struct tally er_tally(const entreg_pool *pool) {
     return tally;
 }
 
+static uint64_t total_of(const entreg_pool *pool, enum event event) {
+    uint64_t sums[2][EVENTS] = {{0}};
+    add_up(pool, event, event + 1, sums);
+    return sums[0][event] + sums[1][event];
+}
+
+bool er_any_waiting(const entreg_pool *pool) {
+    /* The ends first, so that a death and its end meanwhile cannot hide an older death. */
+    const uint64_t ends = total_of(pool, EVENT_FREE) + total_of(pool, EVENT_RETIRE);
+    return total_of(pool, EVENT_KILL) + total_of(pool, EVENT_CANCEL) != ends;
+}
+
 void er_tally_reset(const entreg_pool *pool) {
     for (uint32_t worker = 0; worker < workers_seen(pool->registry); worker++) {
         for (uint32_t event = 0; event < EVENTS; event++) {

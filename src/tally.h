@@ -8,14 +8,9 @@
 static ALWAYS_INLINE void count_event(const entreg_pool *pool, struct local *local, uint32_t index,
                                       enum event event) {
     atomic64 *count = &local->counts[index < pool->config.fixed_slots][event];
-    const uint64_t counted = sync_load(count, RELAXED) + 1;
-    if (event <= EVENT_RETIRE) {
-        /* [tally] Pairs with add_up: whoever sees a slot used up sees the end of its last entity
-         * too. Without it one slot could count twice, and a spawn say ENTREG_FULL falsely. */
-        sync_store(count, counted, RELEASE);
-    } else {
-        sync_store(count, counted, RELAXED);
-    }
+    /* [tally] Pairs with add_up: whoever sees an event of a slot sees its earlier ones too.
+     * Without it one slot could count twice, and a spawn say ENTREG_FULL falsely. */
+    sync_store(count, sync_load(count, RELAXED) + 1, RELEASE);
 }
 
 struct tally {
@@ -26,6 +21,9 @@ struct tally {
 };
 
 struct tally er_tally(const entreg_pool *pool);
+
+/** Whether any dead entity is not yet recycled. While calls are under way, it errs towards yes. */
+bool er_any_waiting(const entreg_pool *pool);
 
 /* For a restore, which nothing overlaps: forget all events, and count one for each of `run`. */
 void er_tally_reset(const entreg_pool *pool);

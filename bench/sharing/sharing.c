@@ -1,0 +1,143 @@
+/* How much do workers fight over cache lines, past the cores that a machine has?
+ *
+ * A simulation on one thread: the library's own code runs with a hook at every access
+ * (tests/steps), and workers take random turns, a call at a time. It counts the writes to a line
+ * that another worker touched last. Each is a line that a real core would have to win back. */
+#include "common/random.h"
+#include "steps/steps.h"
+
+#include <entreg/entreg.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_WORKERS = 64, ENTITIES_EACH = 16384, JOB_PAIRS = 256, LINE_BYTES = 64 };
+enum { WARM_UP_PAIRS_EACH = 2 * ENTITIES_EACH, COUNTED_PAIRS_EACH = ENTITIES_EACH };
+
+/* The registry and the pool are carved from one arena, so a line's number indexes a flat table. */
+static struct {
+    char *memory;
+    size_t bytes, used;
+    uint8_t *last_toucher; /* by line: a worker's number, from 1 */
+    uint8_t running;
+    uint64_t contended_writes;
+} arena;
+
+void on_step(struct step step) {
+    const size_t offset = (uintptr_t)step.address - (uintptr_t)arena.memory;
+    if (offset >= arena.bytes || step.bytes == 0) {
+        return;
+    }
+    for (size_t line = offset / LINE_BYTES; line <= (offset + step.bytes - 1) / LINE_BYTES;
+         line++) {
+        const uint8_t last = arena.last_toucher[line];
+        arena.contended_writes += step.writes && last != 0 && last != arena.running;
+        arena.last_toucher[line] = arena.running;
+    }
+}
+
+static void *arena_allocate(void *context, size_t bytes, size_t alignment) {
+    (void)context;
+    const size_t start = arena.used + -((uintptr_t)arena.memory + arena.used) % alignment;
+    arena.used = start + bytes;
+    return arena.used <= arena.bytes ? arena.memory + start : NULL;
+}
+
+static void arena_release(void *context, void *block, size_t bytes, size_t alignment) {
+    (void)context, (void)block, (void)bytes, (void)alignment;
+}
+
+static void expect(bool condition, const char *what) {
+    if (!condition) {
+        fprintf(stderr, "sharing: could not %s\n", what);
+        exit(EXIT_FAILURE);
+    }
+}
+
+struct player {
+    entreg_worker *worker;
+    entreg_section section;
+    uint32_t phase; /* the next call of its job */
+    entreg_handle entities[ENTITIES_EACH];
+};
+
+/** Makes the player's next call, and returns whether that was a kill and spawn. */
+static bool take_turn(struct player *player, entreg_pool *pool, bool collects, uint64_t *random) {
+    const uint32_t phase = player->phase;
+    player->phase = (phase + 1) % (JOB_PAIRS + 3);
+    if (phase == 0) {
+        player->section = entreg_enter(player->worker);
+    } else if (phase == JOB_PAIRS + 1) {
+        entreg_leave(player->section);
+    } else if (phase == JOB_PAIRS + 2) {
+        if (collects) {
+            entreg_collect(player->worker, SIZE_MAX);
+        }
+    } else {
+        entreg_handle *entity = &player->entities[random_below(random, ENTITIES_EACH)];
+        void *payload;
+        expect(entreg_resolve_many(player->section, pool, entity, 1, &payload, NULL) == 1,
+               "resolve");
+        on_step((struct step){payload, LINE_BYTES, true, false});
+        expect(entreg_kill(player->worker, *entity) == ENTREG_OK, "kill");
+        expect(entreg_spawn(player->worker, pool, NULL, entity) == ENTREG_OK, "spawn");
+        return true;
+    }
+    return false;
+}
+
+/** Contended writes per update, kill and spawn, recycling included. */
+static double simulate(uint32_t workers, bool each_collects) {
+    static struct player players[MAX_WORKERS];
+    const entreg_pool_config config = {.capacity = 2 * workers * ENTITIES_EACH, .payload_size = 64};
+    arena.used = 0;
+    arena.bytes = (size_t)config.capacity * 80 + (1 << 20);
+    arena.memory = calloc(1, arena.bytes);
+    arena.last_toucher = calloc(1, arena.bytes / LINE_BYTES + 1);
+    expect(arena.memory && arena.last_toucher, "allocate");
+
+    const entreg_allocator allocator = {arena_allocate, arena_release, NULL, true};
+    entreg_registry *registry;
+    entreg_pool *pool;
+    expect(entreg_create(
+               &(entreg_config){.allocator = &allocator, .reclaimer = entreg_reclaimer_c11()},
+               &registry) == ENTREG_OK &&
+               entreg_pool_create(registry, &config, &pool) == ENTREG_OK,
+           "create");
+    for (uint32_t number = 0; number < workers; number++) {
+        struct player *player = &players[number];
+        player->phase = 0;
+        expect(entreg_attach(registry, NULL, &player->worker) == ENTREG_OK &&
+                   entreg_spawn_many(player->worker, pool, NULL, ENTITIES_EACH, player->entities) ==
+                       ENTREG_OK,
+               "populate");
+    }
+
+    uint64_t random = 1;
+    const uint64_t warm_up = (uint64_t)workers * WARM_UP_PAIRS_EACH;
+    const uint64_t counted = (uint64_t)workers * COUNTED_PAIRS_EACH;
+    for (uint64_t pairs = 0; pairs < warm_up + counted;) {
+        const uint32_t number = random_below(&random, workers);
+        arena.running = (uint8_t)(number + 1);
+        arena.contended_writes = pairs < warm_up ? 0 : arena.contended_writes;
+        pairs += take_turn(&players[number], pool, each_collects || number == 0, &random);
+    }
+
+    arena.bytes = 0; /* the registry goes with its arena: it has no finalizers to run */
+    free(arena.memory);
+    free(arena.last_toucher);
+    return (double)arena.contended_writes / (double)counted;
+}
+
+int main(void) {
+    printf("SIMULATION, not a measurement: writes to a cache line that another worker touched\n"
+           "last, per update, kill and spawn. Each worker has %d entities of its own, and %d\n"
+           "such steps a section.\n\n%8s %16s %16s\n",
+           ENTITIES_EACH, JOB_PAIRS, "workers", "each collects", "one collects");
+    const uint32_t counts[] = {2, 8, MAX_WORKERS};
+    for (size_t at = 0; at < sizeof counts / sizeof *counts; at++) {
+        const double each = simulate(counts[at], true);
+        printf("%8u %16.3f %16.3f\n", counts[at], each, simulate(counts[at], false));
+    }
+    return 0;
+}

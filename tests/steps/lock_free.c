@@ -1,0 +1,350 @@
+/* Lock-freedom, shown. One worker is stopped before each memory access of a call in turn. While
+ * it stands there, other workers must finish a round of every call, on the same entities too.
+ * Then it goes on, and the books must balance.
+ *
+ * The library has no thread-local state, so to stop a worker is simply to run the others from
+ * inside its step. A call that waited for the stopped worker would run out of steps. */
+#include "common/options.h"
+#include "steps.h"
+
+#include <stdlib.h>
+
+enum { CAPACITY = 200, GENERATIONS = 32, STEP_LIMIT = 200000, DELAY_NS = 10, ZONE = 7 };
+
+#define EXPECT(condition) expect(condition, #condition, __LINE__)
+
+/* Entities that the stopped worker and the others both go for. */
+static struct world {
+    entreg_registry *registry;
+    entreg_pool *pool;
+    entreg_worker *stopped, *other, *late;
+    entreg_handle target, held, reserved, spawned[3];
+    entreg_link link;
+    uint32_t target_kills, reservation_ends;
+    enum { UNBORN, PUBLISHED, FINALIZED } ledger[CAPACITY][GENERATIONS];
+} world;
+
+static struct {
+    const char *call, *reclaimer;
+    uint64_t delay_ns;
+    uint64_t stop_at; /* counts the stopped worker's steps, from 1 */
+    uint64_t steps, others_steps;
+    enum { SETTING_UP, WATCHING, STOPPED } phase;
+    bool has_turn; /* the call may keep others from ticking */
+    uint64_t stops, atomic_stops;
+} trial;
+
+static void expect(bool condition, const char *text, int line) {
+    if (!condition) {
+        fprintf(stderr,
+                "lock_free.c:%d: %s\n  with %s stopped at step %" PRIu64
+                ", reclaimer %s, delay %" PRIu64 " ns\n",
+                line, text, trial.call, trial.stop_at, trial.reclaimer, trial.delay_ns);
+        exit(EXIT_FAILURE);
+    }
+}
+
+/* ---- The books ---- */
+
+static void record(entreg_handle handle, bool finalized) {
+    EXPECT(entreg_handle_generation(handle) < GENERATIONS);
+    const uint32_t index = entreg_handle_index(handle);
+    EXPECT(world.ledger[index][entreg_handle_generation(handle)] ==
+           (finalized ? PUBLISHED : UNBORN));
+    world.ledger[index][entreg_handle_generation(handle)] = finalized ? FINALIZED : PUBLISHED;
+}
+
+static void finalize(entreg_worker *worker, entreg_handle handle, void *payload, void *context) {
+    (void)worker, (void)context;
+    EXPECT(*(uint64_t *)payload == 1);
+    *(uint64_t *)payload = 0;
+    record(handle, true);
+}
+
+static entreg_handle spawn(entreg_worker *worker) {
+    entreg_handle handle;
+    EXPECT(entreg_spawn(worker, world.pool, &(uint64_t){1}, &handle) == ENTREG_OK);
+    record(handle, false);
+    return handle;
+}
+
+static entreg_handle reserve(entreg_worker *worker) {
+    entreg_handle handle;
+    void *payload;
+    EXPECT(entreg_reserve(worker, world.pool, &handle, &payload) == ENTREG_OK);
+    *(uint64_t *)payload = 1;
+    return handle;
+}
+
+static void check_books(void) {
+    EXPECT(world.target_kills == 1 && world.reservation_ends == 1);
+    entreg_drop(world.other, world.held);
+    EXPECT(entreg_tick(world.other, 0) == ENTREG_OK);
+    entreg_pool_clear(world.other, world.pool);
+    EXPECT(entreg_drain(world.other, NULL) == ENTREG_OK);
+    EXPECT(entreg_tick(world.other, 0) == ENTREG_OK && entreg_zone_count(world.pool, ZONE) == 0);
+
+    entreg_pool_stats stats;
+    entreg_pool_get_stats(world.pool, &stats);
+    EXPECT(stats.free == CAPACITY && stats.holds == 0 && stats.corpses == 0 && stats.held == 0);
+    for (uint32_t index = 0; index < CAPACITY; index++) {
+        for (uint32_t generation = 0; generation < GENERATIONS; generation++) {
+            EXPECT(world.ledger[index][generation] != PUBLISHED);
+        }
+    }
+    for (uint32_t index = 0; index < CAPACITY; index++) {
+        spawn(world.other); /* no slot was lost */
+    }
+    EXPECT(entreg_spawn(world.other, world.pool, NULL, NULL) == ENTREG_FULL);
+}
+
+/* ---- What the others do meanwhile ---- */
+
+static void others_work(void) {
+    entreg_worker *worker;
+    EXPECT(entreg_attach(world.registry, "passer-by", &worker) == ENTREG_OK);
+    for (int round = 0; round < 2; round++) {
+        const entreg_section section = entreg_enter(worker);
+        const entreg_handle own[] = {spawn(worker), spawn(worker), spawn(worker), reserve(worker)};
+        record(own[3], false);
+        EXPECT(entreg_publish_into(worker, own[3], ZONE) == ENTREG_OK);
+        EXPECT(entreg_cancel(worker, reserve(worker)) == ENTREG_OK);
+        EXPECT(entreg_hold(section, world.pool, own[0], NULL) == ENTREG_OK);
+        EXPECT(entreg_kill_at_tick(worker, own[0]) == ENTREG_OK);
+        EXPECT(entreg_kill_many(worker, own, 4, NULL) == 3);
+
+        const uint64_t *payload = entreg_link_follow(section, world.pool, &world.link, NULL);
+        entreg_move(worker, world.target, ZONE);
+        world.target_kills += entreg_kill(worker, world.target) == ENTREG_OK;
+        if (world.reservation_ends == 0 && entreg_cancel(worker, world.reserved) == ENTREG_OK) {
+            world.reservation_ends++;
+            world.ledger[entreg_handle_index(world.reserved)]
+                        [entreg_handle_generation(world.reserved)] = UNBORN;
+        }
+        entreg_collect(world.other, SIZE_MAX);
+        EXPECT(!payload || *payload == 1);
+        entreg_leave(section);
+
+        const entreg_status status = entreg_tick(world.other, DELAY_NS);
+        EXPECT(status == ENTREG_OK || (status == ENTREG_BUSY && trial.has_turn));
+        EXPECT(entreg_drop(world.other, own[0]) == ENTREG_OK);
+        entreg_collect(world.other, SIZE_MAX);
+    }
+    EXPECT(entreg_detach(worker) == ENTREG_OK);
+}
+
+void on_step(struct step step) {
+    if (trial.phase == STOPPED) {
+        const bool others_finish = ++trial.others_steps < STEP_LIMIT;
+        EXPECT(others_finish);
+    } else if (trial.phase == WATCHING && ++trial.steps == trial.stop_at) {
+        trial.phase = STOPPED;
+        trial.others_steps = 0;
+        trial.stops++;
+        trial.atomic_stops += step.atomic;
+        others_work();
+        trial.phase = WATCHING;
+    }
+}
+
+/* ---- The calls that are stopped. Each runs after the others may have won its race ---- */
+
+static void ended_reservation(entreg_status status) {
+    world.reservation_ends += status == ENTREG_OK;
+}
+
+static void call_spawn(void) {
+    spawn(world.stopped);
+}
+
+static void call_spawn_many(void) {
+    EXPECT(entreg_spawn_many(world.stopped, world.pool, (const uint64_t[]){1, 1, 1}, 3,
+                             world.spawned) == ENTREG_OK);
+    for (int at = 0; at < 3; at++) {
+        record(world.spawned[at], false);
+    }
+}
+
+static void call_reserve_and_cancel(void) {
+    EXPECT(entreg_cancel(world.stopped, reserve(world.stopped)) == ENTREG_OK);
+}
+
+static void call_reserve_at(void) {
+    entreg_handle handle;
+    if (entreg_reserve_at(world.stopped, world.pool, 14, &handle, NULL) == ENTREG_OK) {
+        EXPECT(entreg_cancel(world.stopped, handle) == ENTREG_OK);
+    }
+}
+
+static void call_publish(void) {
+    ended_reservation(entreg_publish(world.stopped, world.reserved));
+}
+
+static void call_publish_at_tick(void) {
+    const entreg_handle handle = reserve(world.stopped);
+    record(handle, false);
+    EXPECT(entreg_publish_at_tick(world.stopped, handle) == ENTREG_OK);
+}
+
+static void call_kill(void) {
+    const bool won = entreg_kill(world.stopped, world.target) == ENTREG_OK;
+    world.target_kills += won;
+}
+
+static void call_kill_at_tick(void) {
+    const bool won = entreg_kill_at_tick(world.stopped, world.target) == ENTREG_OK;
+    world.target_kills += won;
+}
+
+static void call_kill_many(void) {
+    const size_t won = entreg_kill_many(world.stopped, &world.target, 1, NULL);
+    world.target_kills += (uint32_t)won;
+}
+
+static void call_link_kill(void) {
+    const bool won = entreg_link_kill(world.stopped, &world.link, NULL) == ENTREG_OK;
+    world.target_kills += won;
+}
+
+static void call_move(void) {
+    entreg_move(world.stopped, world.target, ZONE);
+}
+
+static void call_drop(void) {
+    EXPECT(entreg_drop(world.stopped, world.held) == ENTREG_OK);
+}
+
+static void call_section(void) {
+    const entreg_section section = entreg_enter(world.stopped);
+    void *payload;
+    size_t found = entreg_resolve_many(section, world.pool, &world.target, 1, &payload, NULL);
+    const bool held = entreg_hold(section, world.pool, world.target, NULL) == ENTREG_OK;
+    EXPECT(entreg_kill(world.stopped, spawn(world.stopped)) == ENTREG_OK);
+    EXPECT(!held || entreg_drop(world.stopped, world.target) == ENTREG_OK);
+    EXPECT(found == 0 || *(uint64_t *)payload == 1);
+    entreg_leave(section);
+}
+
+static void call_attach_and_detach(void) {
+    EXPECT(entreg_attach(world.registry, "late", &world.late) == ENTREG_OK);
+    EXPECT(entreg_detach(world.late) == ENTREG_OK);
+}
+
+static void call_collect(void) {
+    entreg_collect(world.stopped, SIZE_MAX);
+}
+
+static void call_tick(void) {
+    EXPECT(entreg_tick(world.stopped, DELAY_NS) == ENTREG_OK);
+}
+
+static void call_drain(void) {
+    EXPECT(entreg_drain(world.stopped, NULL) == ENTREG_WAITING); /* the held one */
+}
+
+static const struct call {
+    const char *name;
+    void (*run)(void);
+    bool has_turn;
+} calls[] = {
+    {"spawn", call_spawn, false},
+    {"spawn_many", call_spawn_many, false},
+    {"reserve and cancel", call_reserve_and_cancel, false},
+    {"reserve_at", call_reserve_at, false},
+    {"publish", call_publish, false},
+    {"publish_at_tick", call_publish_at_tick, false},
+    {"kill", call_kill, false},
+    {"kill_at_tick", call_kill_at_tick, false},
+    {"kill_many", call_kill_many, false},
+    {"link_kill", call_link_kill, false},
+    {"move", call_move, false},
+    {"drop", call_drop, false},
+    {"enter, hold, spawn, kill and leave", call_section, false},
+    {"attach and detach", call_attach_and_detach, false},
+    {"collect", call_collect, false},
+    {"tick", call_tick, true},
+    {"drain", call_drain, true},
+};
+
+/* ---- Trials ---- */
+
+/** Leaves something at every stage for a tick or collect to find. */
+static void make_world(void) {
+    world = (struct world){0};
+    const entreg_config config = {.max_workers = 4, .reclaimer = reclaimer_named(trial.reclaimer)};
+    const entreg_pool_config pool = {.capacity = CAPACITY,
+                                     .payload_size = sizeof(uint64_t),
+                                     .reuse_delay_ns = trial.delay_ns,
+                                     .max_loaded_zones = 1,
+                                     .holds = true,
+                                     .finalize = finalize};
+    EXPECT(entreg_create(&config, &world.registry) == ENTREG_OK &&
+           entreg_pool_create(world.registry, &pool, &world.pool) == ENTREG_OK &&
+           entreg_attach(world.registry, "stopped", &world.stopped) == ENTREG_OK &&
+           entreg_attach(world.registry, "other", &world.other) == ENTREG_OK);
+
+    entreg_worker *worker = world.other;
+    world.target = spawn(worker);
+    entreg_link_set(&world.link, world.target);
+    world.reserved = reserve(worker);
+    record(world.reserved, false);
+    world.held = spawn(worker);
+    const entreg_section section = entreg_enter(worker);
+    EXPECT(entreg_hold(section, world.pool, world.held, NULL) == ENTREG_OK);
+    entreg_leave(section);
+    entreg_kill(worker, world.held);
+    entreg_drain(worker, NULL);
+
+    for (int tick = 0; tick < 2; tick++) {
+        entreg_advance(worker, DELAY_NS);
+        const entreg_handle pending = reserve(worker);
+        record(pending, false);
+        entreg_publish_at_tick(worker, pending);
+        entreg_kill(worker, spawn(worker));
+        entreg_kill_at_tick(worker, spawn(worker));
+        entreg_move(worker, spawn(worker), ZONE);
+    }
+}
+
+/** Returns whether the call had as many steps as it was to be stopped at. */
+static bool run_trial(const struct call *call) {
+    trial.call = call->name;
+    trial.has_turn = call->has_turn;
+    trial.steps = 0;
+    make_world();
+    trial.phase = WATCHING;
+    call->run();
+    trial.phase = SETTING_UP;
+
+    const bool was_stopped = trial.steps >= trial.stop_at;
+    if (!was_stopped) {
+        others_work();
+    }
+    check_books();
+    EXPECT(entreg_detach(world.stopped) == ENTREG_OK && entreg_detach(world.other) == ENTREG_OK &&
+           entreg_destroy(world.registry) == ENTREG_OK);
+    return was_stopped;
+}
+
+int main(void) {
+    const char *const reclaimers[] = {"c11", "ck"}; /* liburcu takes locks, and says so */
+    for (size_t number = 0; number < 2; number++) {
+        trial.reclaimer = reclaimers[number];
+        if (!reclaimer_named(trial.reclaimer)) {
+            printf("lock-free: skipping %s, which this build lacks\n", trial.reclaimer);
+            continue;
+        }
+        for (trial.delay_ns = 0; trial.delay_ns <= DELAY_NS; trial.delay_ns += DELAY_NS) {
+            for (const struct call *call = calls; call != calls + sizeof calls / sizeof *calls;
+                 call++) {
+                for (trial.stop_at = 1; run_trial(call); trial.stop_at++) {
+                }
+                EXPECT(trial.stop_at > 1); /* or the library is not instrumented */
+            }
+        }
+    }
+    printf("lock-free: stopped at %" PRIu64 " steps, %" PRIu64
+           " of them atomic, in %zu kinds of call\n",
+           trial.stops, trial.atomic_stops, sizeof calls / sizeof *calls);
+    return 0;
+}

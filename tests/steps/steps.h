@@ -1,0 +1,21 @@
+/* Watching the library's own code run, one memory access at a time.
+ *
+ * The library is compiled with -fsanitize=thread, and linked with steps.c in place of the
+ * sanitizer's runtime. The program runs on one thread, and defines on_step. */
+#ifndef ENTREG_STEPS_H
+#define ENTREG_STEPS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct step {
+    const void *address;
+    size_t bytes; /* 0 for a fence */
+    bool writes;
+    bool atomic;
+};
+
+/** Called just before each access that the library makes. It may call the library. */
+void on_step(struct step step);
+
+#endif

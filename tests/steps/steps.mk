@@ -1,0 +1,19 @@
+# The library with a hook at every memory access (steps.h), and the lock-freedom check on it.
+
+$(eval $(call variant,steps,$$(CC),$$(CXX),$$(CK_FLAGS) -O1 -g -U_FORTIFY_SOURCE -fsanitize=thread))
+
+# Programs are built without the sanitizer, and linked from these in place of its runtime.
+STEPS_OBJECTS = $(BUILD)/release/tests/steps/steps.o $(steps_LIBS)
+STEPS_LINK = $(release_LINK) -Wl,--wrap=memcpy,--wrap=memset
+
+$(BUILD)/steps/lock_free: $(BUILD)/release/tests/steps/lock_free.o $(STEPS_OBJECTS)
+	$(QUIET)$(STEPS_LINK)
+
+.PHONY: lock-free test-lock-free
+lock-free: ## stop a worker at every step of every call, and see the others finish
+	@$(NEED) $(PACKAGES)
+	@$(MAKE) test-lock-free
+test-lock-free: $(BUILD)/steps/lock_free
+	@$<
+
+TEST_TARGETS += test-lock-free
