@@ -39,7 +39,6 @@ struct entreg_worker {
     _Alignas(CACHE_LINE) atomic64 attached;
     atomic64 entered_at;  /* one above the tick count at the outermost enter; 0 outside */
     atomic64 unsettled;   /* `locals` is not empty */
-    atomic64 tending;     /* in the section that came straight after its own collect */
     atomic64 in_callback; /* running a finalizer or on_claim */
     atomic64 in_call;     /* checked builds only */
 
@@ -48,9 +47,8 @@ struct entreg_worker {
     struct local *locals; /* those with slots or dead to hand over */
     uint32_t id;
     uint32_t lane;
-    uint32_t depth;  /* of nested sections */
-    uint32_t serial; /* of the outermost section */
-    bool just_collected;
+    uint32_t depth;   /* of nested sections */
+    uint32_t serial;  /* of the outermost section */
     bool handed_over; /* tells a drain that its finalizers left it more to do */
 
     _Alignas(CACHE_LINE) atomic64 name[(ENTREG_MAX_NAME + 1) / 8];
@@ -110,6 +108,7 @@ struct shard {
     /* A ring, oldest first, under the turn. */
     atomic64 turn;
     atomic64 batch_count;
+    atomic64 home_mark; /* the last that a worker at home here took for it; 0 if none has */
     uint32_t first_batch;
     struct batch batches[BATCHES];
 };

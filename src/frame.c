@@ -40,20 +40,25 @@ static size_t collect_at_home(entreg_worker *worker, entreg_pool *pool, size_t b
     return er_collect_shard(worker, pool, home, budget);
 }
 
-/* A worker that collects between its sections will be back for its own dead. To take them would
- * write to its cache lines, and leave it to take another's in turn. */
-static bool is_tended(const entreg_pool *pool, uint32_t shard) {
-    return sync_load(&pool->registry->workers[shard + 1].tending, RELAXED) != 0;
+/* While a worker's own dead wait for some section, it leaves alone the shards whose workers have
+ * collected about as lately, with marks for a clock. They will be back for theirs, and to take
+ * them would drag their cache lines here. */
+static bool is_tended(const entreg_pool *pool, const struct shard *home,
+                      const struct shard *shard) {
+    const uint64_t patience = UINT64_C(16) * workers_seen(pool->registry);
+    const uint64_t their_mark = sync_load(&shard->home_mark, RELAXED);
+    return their_mark != 0 && sync_load(&home->batch_count, RELAXED) != 0 &&
+           sync_load(&home->home_mark, RELAXED) < their_mark + patience;
 }
 
 static size_t collect_abroad(entreg_worker *worker, entreg_pool *pool, size_t budget,
                              bool even_tended) {
     const uint32_t shards = shards_in_use(pool);
+    const uint32_t home = home_of(pool, worker);
     size_t count = 0;
-    for (uint32_t step = 1, shard = home_of(pool, worker); step < shards && count < budget;
-         step++) {
-        shard = shard + 1 < shards ? shard + 1 : 0;
-        if (even_tended || !is_tended(pool, shard)) {
+    for (uint32_t step = 1; step < shards && count < budget; step++) {
+        const uint32_t shard = home + step < shards ? home + step : home + step - shards;
+        if (even_tended || !is_tended(pool, &pool->shards[home], &pool->shards[shard])) {
             count += er_collect_shard(worker, pool, shard, budget - count);
         }
     }
@@ -83,11 +88,7 @@ size_t entreg_collect(entreg_worker *worker, size_t budget) {
     if (!begin_call(worker)) {
         return 0;
     }
-    size_t count = 0;
-    if (may_recycle(worker)) {
-        count = collect(worker, budget, false);
-        worker->just_collected = true;
-    }
+    const size_t count = may_recycle(worker) ? collect(worker, budget, false) : 0;
     end_call(worker);
     return count;
 }

@@ -65,15 +65,19 @@ static uint32_t batch_count(const struct shard *shard) {
 }
 
 /** With the ring full the dead stay in the inbox, and get a later mark. */
-static bool seal_inbox(const entreg_pool *pool, struct shard *shard) {
+static bool seal_inbox(const entreg_worker *worker, const entreg_pool *pool, struct shard *shard) {
     const uint32_t count = batch_count(shard);
     const uint32_t head = count < BATCHES ? er_inbox_take(&shard->dead) : NO_SLOT;
-    if (head != NO_SLOT) {
-        shard->batches[(shard->first_batch + count) % BATCHES] =
-            (struct batch){take_mark(pool->registry), head};
-        sync_store(&shard->batch_count, count + 1, RELAXED);
+    if (head == NO_SLOT) {
+        return false;
     }
-    return head != NO_SLOT;
+    const uint64_t mark = take_mark(pool->registry);
+    shard->batches[(shard->first_batch + count) % BATCHES] = (struct batch){mark, head};
+    sync_store(&shard->batch_count, count + 1, RELAXED);
+    if (shard == &pool->shards[home_of(pool, worker)]) {
+        sync_store(&shard->home_mark, mark, RELAXED);
+    }
+    return true;
 }
 
 static size_t recycle_batches(entreg_worker *worker, entreg_pool *pool, struct shard *shard,
@@ -101,9 +105,9 @@ size_t er_collect_shard(entreg_worker *worker, entreg_pool *pool, uint32_t shard
         !take_turn(&shard->turn)) {
         return 0;
     }
-    const bool sealed = seal_inbox(pool, shard);
+    const bool sealed = seal_inbox(worker, pool, shard);
     size_t count = recycle_batches(worker, pool, shard, budget);
-    if (!sealed && seal_inbox(pool, shard)) {
+    if (!sealed && seal_inbox(worker, pool, shard)) {
         count += recycle_batches(worker, pool, shard, budget - count);
     }
     end_turn(&shard->turn);

@@ -10,7 +10,7 @@
  * free would cost one atomic operation a spawn. So a page is left alone until one of its groups
  * has ROOMY_SLOTS free, and is then swept from end to end. A shard turns, in this order, to
  *  1. its own roomy pages, in rotation;
- *  2. a page never used, while the pages in use are within a sixth of the peak of taken slots;
+ *  2. a page never used, while the pages in use are within a fifth of the peak of taken slots;
  *  3. another shard's roomy page, which becomes its own;
  *  4. any free slot.
  * The limit in 2 is what bounds resident memory, however the population moves between workers. */
@@ -18,7 +18,7 @@
 
 #include "tally.h"
 
-enum { PAGE_GROUPS = 8, PAGE_SLOTS = PAGE_GROUPS * GROUP_SLOTS, ROOMY_SLOTS = 20 };
+enum { PAGE_GROUPS = 8, PAGE_SLOTS = PAGE_GROUPS * GROUP_SLOTS, ROOMY_SLOTS = 12 };
 
 #define NO_PAGE UINT32_MAX
 
@@ -154,7 +154,7 @@ static bool within_budget(const entreg_pool *pool) {
     const uint32_t fixed = pool->config.fixed_slots;
     const uint64_t peak = sync_load(&pool->peak_taken, RELAXED);
     /* The extra page lets a second worker of a small population have one of its own. */
-    return (uint64_t)pages_opened(pool) * PAGE_SLOTS <= fixed + peak + peak / 6 + PAGE_SLOTS;
+    return (uint64_t)pages_opened(pool) * PAGE_SLOTS <= fixed + peak + peak / 5 + PAGE_SLOTS;
 }
 
 /** Claims in the first group that has free slots, from `group` to the end of its page. */

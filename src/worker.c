@@ -37,7 +37,6 @@ entreg_worker *er_worker_open(entreg_registry *registry, uint32_t id, const char
     worker->registry = registry;
     worker->id = id;
     worker->lane = ENTREG_NO_LANE;
-    worker->just_collected = false;
     set_worker_name(worker, name);
     /* Like a pin, this comes before the fence of the worker's first enter. */
     sync_raise(&registry->workers_seen, id + 1);
@@ -146,8 +145,6 @@ void er_open_section(entreg_worker *worker) {
         const entreg_registry *registry = worker->registry;
         worker->serial++;
         sync_store(&worker->entered_at, sync_load(&registry->ticks, RELAXED) + 1, RELAXED);
-        sync_store(&worker->tending, worker->just_collected, RELAXED);
-        worker->just_collected = false;
         registry->config.reclaimer->enter(registry->reclaimer_state, worker->id);
     }
 }
@@ -156,7 +153,6 @@ void er_close_section(entreg_worker *worker) {
     if (--worker->depth == 0) {
         const entreg_registry *registry = worker->registry;
         registry->config.reclaimer->leave(registry->reclaimer_state, worker->id);
-        sync_store(&worker->tending, 0, RELAXED);
         sync_store(&worker->entered_at, 0, RELAXED);
     }
 }

@@ -2,7 +2,8 @@
  *
  * A simulation on one thread: the library's own code runs with a hook at every access
  * (tests/steps), and workers take random turns, a call at a time. It counts the writes to a line
- * that another worker touched last. Each is a line that a real core would have to win back. */
+ * that another worker touched last. The writer's own read in between does not excuse it: that
+ * leaves the line shared, and a real core would still have to win it back. */
 #include "common/random.h"
 #include "steps/steps.h"
 
@@ -11,14 +12,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_WORKERS = 64, ENTITIES_EACH = 16384, JOB_PAIRS = 256, LINE_BYTES = 64 };
+enum { MAX_WORKERS = 64, ENTITIES_EACH = 16384, JOB_PAIRS = 256, LINE_BYTES = 64, SEVERAL = 255 };
 enum { WARM_UP_PAIRS_EACH = 2 * ENTITIES_EACH, COUNTED_PAIRS_EACH = ENTITIES_EACH };
 
 /* The registry and the pool are carved from one arena, so a line's number indexes a flat table. */
 static struct {
     char *memory;
     size_t bytes, used;
-    uint8_t *last_toucher; /* by line: a worker's number, from 1 */
+    uint8_t *holder; /* by line: 0, the one worker that has it (from 1), or SEVERAL */
     uint8_t running;
     uint64_t contended_writes;
 } arena;
@@ -28,11 +29,11 @@ void on_step(struct step step) {
     if (offset >= arena.bytes || step.bytes == 0) {
         return;
     }
-    for (size_t line = offset / LINE_BYTES; line <= (offset + step.bytes - 1) / LINE_BYTES;
-         line++) {
-        const uint8_t last = arena.last_toucher[line];
-        arena.contended_writes += step.writes && last != 0 && last != arena.running;
-        arena.last_toucher[line] = arena.running;
+    const size_t first = offset + (uintptr_t)arena.memory % LINE_BYTES;
+    for (size_t line = first / LINE_BYTES; line <= (first + step.bytes - 1) / LINE_BYTES; line++) {
+        const bool contended = arena.holder[line] != 0 && arena.holder[line] != arena.running;
+        arena.contended_writes += step.writes && contended;
+        arena.holder[line] = contended && !step.writes ? SEVERAL : arena.running;
     }
 }
 
@@ -93,8 +94,8 @@ static double simulate(uint32_t workers, bool each_collects) {
     arena.used = 0;
     arena.bytes = (size_t)config.capacity * 80 + (1 << 20);
     arena.memory = calloc(1, arena.bytes);
-    arena.last_toucher = calloc(1, arena.bytes / LINE_BYTES + 1);
-    expect(arena.memory && arena.last_toucher, "allocate");
+    arena.holder = calloc(1, arena.bytes / LINE_BYTES + 2);
+    expect(arena.memory && arena.holder, "allocate");
 
     const entreg_allocator allocator = {arena_allocate, arena_release, NULL, true};
     entreg_registry *registry;
@@ -125,7 +126,7 @@ static double simulate(uint32_t workers, bool each_collects) {
 
     arena.bytes = 0; /* the registry goes with its arena: it has no finalizers to run */
     free(arena.memory);
-    free(arena.last_toucher);
+    free(arena.holder);
     return (double)arena.contended_writes / (double)counted;
 }
 

@@ -20,9 +20,9 @@ ENTREG_API entreg_status entreg_advance(entreg_worker *worker, uint64_t elapsed_
 
 /** The second half: finalizes and frees at most `budget` slots whose grace period is over, the
  *  worker's home shard first, and returns their number. Any number of workers may collect at
- *  once; a worker that has gone from a collect straight into a section is left its own dead.
- *  A pool with no delay needs only this. Gives 0 from a finalizer or in a deterministic
- *  registry. */
+ *  once; while some of the caller's own dead wait for a section, it leaves other workers that
+ *  have lately collected to do their own. A pool with no delay needs only this. Gives 0 from a
+ *  finalizer or in a deterministic registry. */
 ENTREG_API size_t entreg_collect(entreg_worker *worker, size_t budget);
 
 /** Ends the delays of `pool` (NULL: of all) and collects, finalizers' own kills included.
