@@ -108,6 +108,7 @@ static double simulate(uint32_t workers, bool each_collects) {
     for (uint32_t number = 0; number < workers; number++) {
         struct player *player = &players[number];
         player->phase = 0;
+        arena.running = (uint8_t)(number + 1);
         expect(entreg_attach(registry, NULL, &player->worker) == ENTREG_OK &&
                    entreg_spawn_many(player->worker, pool, NULL, ENTITIES_EACH, player->entities) ==
                        ENTREG_OK,
