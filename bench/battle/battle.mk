@@ -1,0 +1,27 @@
+# The battle: `make run`, and its checks in `make test`.
+
+BATTLE_SOURCES := $(wildcard bench/battle/*.c)
+
+define battle_in
+$(BUILD)/$(1)/battle: $(BATTLE_SOURCES:%.c=$(BUILD)/$(1)/%.o) $$($(1)_LIBS)
+	$$(QUIET)$$($(1)_LINK)
+endef
+$(foreach name,release asan tsan,$(eval $(call battle_in,$(name))))
+
+.PHONY: run run-battle
+run: ## install what is missing, then run the battle (ARGS="--help" lists its flags)
+	@$(NEED) $(PACKAGES)
+	@$(MAKE) run-battle
+run-battle: $(BUILD)/release/battle
+	@$< $(ARGS)
+
+BATTLE_RECLAIMERS := $(if $(WITH_CK),ck) c11 urcu
+BATTLE_CHECKS := battle-release battle-asan battle-tsan
+TEST_TARGETS += $(BATTLE_CHECKS)
+
+.PHONY: $(BATTLE_CHECKS)
+battle-release: BATTLE_PARTS := books extremes hashes resuming
+battle-asan: BATTLE_PARTS := sanitized files flags
+battle-tsan: BATTLE_PARTS := sanitized
+$(BATTLE_CHECKS): battle-%: $(BUILD)/%/battle
+	@sh bench/battle/check.sh $< "$(BATTLE_RECLAIMERS)" $(BATTLE_PARTS)

@@ -1,0 +1,123 @@
+/* The program around the battle. battle.h describes the game. */
+#include "books.h"
+#include "file.h"
+#include "flags.h"
+#include "planner.h"
+#include "report.h"
+#include "save.h"
+#include "threads.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { EXIT_BAD_FLAG = 2 };
+
+/* Without --frames, an ordinary run lasts DEFAULT_SECONDS, and at least until well after the
+ * default reuse delay. A deterministic one cannot go by the clock. */
+enum {
+    DEFAULT_SECONDS = 10,
+    FEWEST_DEFAULT_FRAMES = 20 * FRAMES_PER_SECOND,
+    DETERMINISTIC_DEFAULT_FRAMES = 60 * FRAMES_PER_SECOND,
+};
+
+static double share_done(const struct flags *flags, const struct report *report) {
+    const double frames = (double)report->frames;
+    if (flags->given[FLAG_FRAMES]) {
+        return report->frames < flags->frames ? frames / (double)flags->frames : 1;
+    }
+    if (flags->rules.deterministic) {
+        return frames / DETERMINISTIC_DEFAULT_FRAMES;
+    }
+    const double of_frames = frames / FEWEST_DEFAULT_FRAMES;
+    const double of_time = (double)report->elapsed_ns / 1e9 / DEFAULT_SECONDS;
+    const double share = of_frames < of_time ? of_frames : of_time;
+    return share < 1 ? share : 1;
+}
+
+static void fight(struct world *world, const struct flags *flags) {
+    struct report report;
+    report_start(&report, flags, world);
+    while (share_done(flags, &report) < 1) {
+        const uint64_t start_ns = wall_time_ns();
+        world_step(world);
+        report_frame(&report, wall_time_ns() - start_ns);
+        report_progress(&report, world, share_done(flags, &report));
+    }
+    planner_wait(world);
+    report_end(&report, world);
+}
+
+/** Tells of a problem with a file, and returns whether there was none. */
+static bool went_well(const char *problem, const char *action, const char *path) {
+    if (problem) {
+        fprintf(stderr, "battle: cannot %s '%s': %s\n", action, path, problem);
+    }
+    return !problem;
+}
+
+/** Fights, audits, saves, and destroys the world. Returns whether all went well. */
+static bool play(struct world *world, const struct flags *flags) {
+    fight(world, flags);
+    bool balanced = books_audit(world);
+    const uint64_t hash = flags->rules.deterministic ? world_hash(world) : 0;
+
+    /* A battle whose books are off must not replace a good file. */
+    const char *path = flags->given[FLAG_SAVE];
+    const bool saved = path && balanced && went_well(save_write(world, path), "save to", path);
+    if (saved) {
+        printf("saved to '%s'\n", path);
+    }
+
+    const struct books books = world_destroy(world);
+    balanced = balanced && books_close(&books);
+    if (balanced) {
+        puts(
+            "the books balance: spawned = alive + killed, each finalized once, no handle mistaken");
+    }
+    if (flags->rules.deterministic) {
+        printf("world hash %016" PRIx64 "\n", hash);
+    }
+    return balanced && (saved || !path);
+}
+
+/** `save` is NULL for a new battle. */
+static int run(const struct flags *flags, const struct save *save) {
+    struct world *world = world_create(&flags->rules, flags->reclaimer, (uint32_t)flags->threads);
+    if (!save) {
+        world_muster(world);
+    } else if (!went_well(save_restore(save, world), "load", flags->given[FLAG_LOAD])) {
+        world_destroy(world);
+        return EXIT_FAILURE;
+    }
+    return play(world, flags) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int load_and_run(struct flags *flags, const char *path) {
+    struct save *save;
+    struct rules rules;
+    int status = EXIT_FAILURE;
+    if (went_well(save_read(path, &save, &rules), "load", path)) {
+        status = flags_adopt(flags, &rules) ? run(flags, save) : EXIT_BAD_FLAG;
+    }
+    free(save);
+    return status;
+}
+
+int main(int argc, char *argv[]) {
+    struct flags flags;
+    if (!flags_parse(argc, argv, &flags)) {
+        return EXIT_BAD_FLAG;
+    }
+    if (flags.given[FLAG_HELP]) {
+        flags_print_help();
+        return EXIT_SUCCESS;
+    }
+    /* Better to hear of a bad path now than after the battle. */
+    const char *save_path = flags.given[FLAG_SAVE];
+    if (save_path && !went_well(file_check_replaceable(save_path), "save to", save_path)) {
+        return EXIT_FAILURE;
+    }
+    const char *load_path = flags.given[FLAG_LOAD];
+    return load_path ? load_and_run(&flags, load_path) : run(&flags, NULL);
+}
