@@ -31,7 +31,8 @@ struct entreg_registry {
     /* Under the turn, which advance, the deterministic tick, drain and zone loading share. */
     _Alignas(CACHE_LINE) atomic64 turn;
     atomic64 clock_ns;
-    uint64_t lag_marks[MAX_LAG_TICKS + 1]; /* deterministic: see lockstep.c */
+    uint64_t lag_marks[MAX_LAG_TICKS + 1]; /* deterministic: see lockstep.h */
+    uint64_t newest_lag_mark;
 };
 
 struct entreg_worker {

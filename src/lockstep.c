@@ -55,8 +55,10 @@ static void start_lag(entreg_registry *registry, uint32_t row) {
         }
     }
     registry->lag_marks[row] = any ? take_mark(registry) : 0;
-    if (any) {
-        mark_has_passed(registry, registry->lag_marks[row]); /* asking sets some reclaimers going */
+    registry->newest_lag_mark = any ? registry->lag_marks[row] : registry->newest_lag_mark;
+    if (registry->newest_lag_mark != 0) {
+        /* Asking is what moves some reclaimers on, so ask in every tick. */
+        mark_has_passed(registry, registry->newest_lag_mark);
     }
 }
 

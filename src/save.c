@@ -274,6 +274,11 @@ static struct verdict save(entreg_worker *worker, void *argument) {
         return (struct verdict){ENTREG_INVALID, "a save hook must give the same size each time"};
     }
     *call->size = (size_t)out.size;
+    /* The search for free slots is not saved. Start it afresh, as a restore does, so that a lone
+     * worker gets the same handles from here on as it would after loading. */
+    FOR_EACH_POOL(pool, worker->registry) {
+        er_shards_reset(pool);
+    }
     return (struct verdict){ENTREG_OK, NULL};
 }
 

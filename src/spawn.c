@@ -5,8 +5,12 @@
 
 /* ---- Getting slots ---- */
 
-static entreg_status shortage(const entreg_pool *pool, uint32_t count) {
-    const uint32_t room = pool->lanes ? pool->lanes->room : er_tally(pool).room;
+/** FULL if no number of ticks could bring `count` slots. */
+static entreg_status shortage(const entreg_worker *worker, const entreg_pool *pool,
+                              uint32_t count) {
+    const struct lanes *lanes = pool->lanes;
+    const uint32_t room =
+        lanes ? min_u32(lanes->room, lanes->lane[worker->lane].quota) : er_tally(pool).room;
     return room < count ? ENTREG_FULL : ENTREG_WAITING;
 }
 
@@ -92,7 +96,7 @@ entreg_status entreg_spawn(entreg_worker *worker, entreg_pool *pool, const void 
         if (status == ENTREG_OK) {
             handle = spawn_in(pool, local, index, init);
         } else if (status == ENTREG_WAITING) {
-            status = shortage(pool, 1);
+            status = shortage(worker, pool, 1);
         }
         end_call(worker);
     }
@@ -137,7 +141,7 @@ entreg_status entreg_spawn_many(entreg_worker *worker, entreg_pool *pool, const 
             const char *init = inits ? (const char *)inits + at * pool->config.payload_size : NULL;
             out[at] = spawn_in(pool, local_of(pool, worker), (uint32_t)out[at], init);
         }
-        status = status == ENTREG_WAITING ? shortage(pool, (uint32_t)count) : status;
+        status = status == ENTREG_WAITING ? shortage(worker, pool, (uint32_t)count) : status;
         end_call(worker);
     }
     for (size_t at = 0; status != ENTREG_OK && at < count; at++) {
@@ -186,8 +190,9 @@ entreg_status entreg_reserve(entreg_worker *worker, entreg_pool *pool, entreg_ha
     uint32_t index;
     const entreg_status status = take_slot(worker, pool, local, 1, &index);
     const struct reservation reservation =
-        status == ENTREG_OK ? reserve_in(pool, local, index, next_generation(pool, index))
-                            : refusal(status == ENTREG_WAITING ? shortage(pool, 1) : status);
+        status == ENTREG_OK
+            ? reserve_in(pool, local, index, next_generation(pool, index))
+            : refusal(status == ENTREG_WAITING ? shortage(worker, pool, 1) : status);
     return end_call_with(worker, deliver(reservation, out, payload));
 }
 

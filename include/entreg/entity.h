@@ -29,9 +29,9 @@ ENTREG_API entreg_status entreg_reserve(entreg_worker *worker, entreg_pool *pool
 ENTREG_API entreg_status entreg_reserve_at(entreg_worker *worker, entreg_pool *pool, uint32_t index,
                                            entreg_handle *out, void **payload);
 
-/** Reserves exactly `handle`, as a client that mirrors a server does. STALE, before any other
- *  reason, if the slot has already reached that generation; INVALID if no pool here could
- *  issue the handle; otherwise as entreg_reserve_at. Generations skipped count as spent. */
+/** Reserves exactly `handle`, as a client that mirrors a server does. INVALID if no pool here
+ *  could issue it this way; else STALE if the slot has already reached that generation; else as
+ *  entreg_reserve_at. Generations skipped count as spent. */
 ENTREG_API entreg_status entreg_reserve_exact(entreg_worker *worker, entreg_handle handle,
                                               void **payload);
 

@@ -18,10 +18,10 @@ ENTREG_BEGIN_
 
 #define ENTREG_NO_LANE UINT32_MAX
 
-/** Sets the lane that the worker's spawns and reserves draw on, until it is set again. A worker
- *  starts with ENTREG_NO_LANE, in which they are INVALID. The caller sees to it that one worker
- *  at a time spawns in a lane. Past the lane's stock, a spawn gives WAITING, or FULL if the
- *  last tick left too few slots in the whole pool. */
+/** Sets the lane that the worker's spawns and entreg_reserve draw on, until it is set again. A
+ *  worker starts with ENTREG_NO_LANE, in which they are INVALID. The caller sees to it that one
+ *  worker at a time spawns in a lane. Past the lane's stock, a spawn gives WAITING; or FULL, if it
+ *  asks for more than the lane's quota or than the last tick left room for in the whole pool. */
 ENTREG_API entreg_status entreg_set_lane(entreg_worker *worker, uint32_t lane);
 
 /** Sets how many slots of `pool` each tick from now on stocks `lane` with, at most the
@@ -37,8 +37,9 @@ ENTREG_API entreg_status entreg_claim_kill(entreg_worker *worker, entreg_handle 
 
 /** A hash of the registry's state, for finding desyncs: the clock, every slot's generation and
  *  state, delays, stocks and zones. It leaves out payloads, whose padding and pointers differ
- *  between machines, and requests that wait for the tick. Only reads of entities may overlap it. It
- * costs in proportion to the slots ever used, and is the same on every platform. */
+ *  between machines, and moves and claims that wait for the tick. Only reads of entities may
+ *  overlap it, and not another hash or a save. It costs in proportion to the slots ever used, and
+ *  is the same on every platform. */
 ENTREG_API uint64_t entreg_hash(const entreg_registry *registry);
 
 ENTREG_END_

@@ -15,7 +15,7 @@ ENTREG_BEGIN_
 
 /** Saves the worker's registry into `buffer`, and sets `size` to the snapshot's length. If that
  *  is more than `room`, the status is FULL and `size` is still set: pass NULL and 0 to ask.
- *  Only readers may overlap it. */
+ *  Only readers may overlap it; entreg_link_follow, which can write a payload, is not one. */
 ENTREG_API entreg_status entreg_save(entreg_worker *worker, void *buffer, size_t room, size_t *size,
                                      const char **problem);
 
