@@ -14,19 +14,27 @@ include $(filter-out src/build/library.mk,$(wildcard src/build/*.mk))
 include $(wildcard tests/*.mk tests/*/*.mk stress/*.mk bench/*.mk bench/*/*.mk docs/examples/*.mk)
 
 .PHONY: all test test-parts help clean
-all: $(BUILD)/release/libentreg.a ## build the libraries
+all: $(LIBRARIES) ## build the static and shared libraries
+	@echo "Built $(LIBRARY_NAMES) $(VERSION)$(if $(CHECKED_FLAGS), (checked)) in $(BUILD)/release"
+ifndef WITH_CK
+	@echo "Without Concurrency Kit (libck-dev, x86-64 only): the default reclaimer is the C11 one"
+endif
+ifndef WITH_URCU
+	@echo "Without liburcu (liburcu-dev): entreg-urcu is left out"
+endif
 
 # Each folder's makefile adds its own checks to TEST_TARGETS, and what they need to TEST_PACKAGES.
 test: ## install what is missing, then run the tests and a short stress
 	@$(NEED) $(sort $(PACKAGES) $(TEST_PACKAGES))
-	@$(MAKE) test-parts
+	@$(MAKE) $(PARALLEL) test-parts
+	@echo "All tests passed"
 test-parts: $(TEST_TARGETS)
 
 help: ## list these targets
-	@sed -n 's/^\([a-z-]*\):.* ## \(.*\)/\1|\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
-	    awk -F'|' '{ printf "  %-14s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z0-9-]*\):.* ## \(.*\)/\1|\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
+	    awk -F'|' '{ printf "  %-16s %s\n", $$1, $$2 }' | sort
 
 clean: ## remove all that was built
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -name wine -prune -o -name '*.d' -type f -print 2>/dev/null)

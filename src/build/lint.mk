@@ -1,0 +1,70 @@
+# make lint: the format, clang-tidy, and both compilers with warnings as errors, over all C and
+# C++ in the tree. Each check of each file leaves a stamp, so only what changed is checked again.
+#
+# A folder's makefile can add to LINT_PACKAGES, and set LINT_FLAGS_<folder> or LINT_FLAGS_<file>.
+# `make lint FILES="src/pool.c stress"` checks only those files and folders.
+
+FILES := include src tests stress bench docs
+LINT := $(BUILD)/lint
+LINT_PACKAGES += g++ clang clang-format clang-tidy
+
+LINT_FILES = $(sort $(shell find $(FILES) -name '*.[ch]' -o -name '*.[ch]pp'))
+LINT_STAMPS = $(patsubst %,$(LINT)/%.format,$(1)) \
+    $(patsubst %,$(LINT)/%.header,$(filter include/%,$(1))) \
+    $(patsubst %,$(LINT)/%.checked,$(filter src/%.c,$(1))) \
+    $(patsubst %,$(LINT)/%.source,$(filter %.c %.cpp,$(1)))
+
+LINT_FLAGS_src := $(CK_FLAGS)
+lint_flags = $(if $(filter %.c,$<),-std=c11,-std=c++17) -Iinclude \
+    $(if $(filter src/%,$<),,$(PROGRAM_FLAGS)) $(LINT_FLAGS_$(<D)) $(LINT_FLAGS_$<)
+STRICT := $(WARNINGS) -Werror
+lint_depend = -MMD -MP -MT $@ -MF $@.d
+# Some of gcc's warnings come from its optimiser; the library is worth the wait.
+lint_gcc = $(if $(filter %.c,$<),gcc,g++) $(STRICT) $(lint_flags) $(lint_depend) \
+    $(if $(filter src/%,$<),-O2 -S -o /dev/null,-fsyntax-only)
+lint_clang = $(if $(filter %.c,$<),clang,clang++) $(STRICT) $(lint_flags) -fsyntax-only
+# Even with --quiet, clang-tidy counts aloud the warnings that it hides in system headers.
+lint_tidy = clang-tidy --quiet $< -- $(lint_flags) $(1) > $@.log 2>&1 || { cat $@.log; false; }
+
+.PHONY: lint lint-files
+lint: ## check the format, run clang-tidy, and compile strictly with gcc and clang
+	@$(NEED) $(sort $(PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES))
+	@$(MAKE) $(PARALLEL) --keep-going lint-files
+	@echo "Lint found nothing in $(words $(LINT_FILES)) files"
+ifneq ($(filter lint-files,$(MAKECMDGOALS)),)
+$(if $(LINT_FILES),,$(error FILES="$(FILES)" holds no C or C++))
+lint-files: $(call LINT_STAMPS,$(LINT_FILES))
+endif
+
+$(LINT)/flags: FORCE
+	@$(call remember,$(STRICT) $(foreach v,$(sort $(filter LINT_FLAGS_%,$(.VARIABLES))),$(v)=$($(v))))
+
+$(LINT)/%.format: % .clang-format
+	@mkdir -p $(@D)
+	$(QUIET)clang-format --dry-run -Werror $<
+	@touch $@
+
+$(LINT)/%.source: % .clang-tidy $(LINT)/flags
+	@mkdir -p $(@D) && rm -f $@ && echo "lint $<"
+	$(QUIET)$(lint_gcc) $<
+	$(QUIET)$(lint_clang) $<
+	$(QUIET)$(call lint_tidy)
+	@touch $@
+
+$(LINT)/%.checked: % .clang-tidy $(LINT)/flags
+	@mkdir -p $(@D) && rm -f $@
+	$(QUIET)$(lint_gcc) -DENTREG_CHECKED $<
+	$(QUIET)$(lint_clang) -DENTREG_CHECKED $<
+	$(QUIET)$(call lint_tidy,-DENTREG_CHECKED)
+	@touch $@
+
+# Each public header must compile as a program's first line, in both languages, checked or not.
+# entreg.h follows it, for the bodies of the inline calls.
+$(LINT)/%.header: % $(wildcard include/entreg/*) $(LINT)/flags
+	@mkdir -p $(@D)
+	$(QUIET)for language in $(if $(filter %.h,$<),'c -std=c11') 'c++ -std=c++17'; do \
+	    for compiler in gcc clang 'gcc -DENTREG_CHECKED' 'clang -DENTREG_CHECKED'; do \
+	        printf '#include <entreg/%s>\n' $(<F) entreg.h | \
+	            $$compiler -x $$language $(STRICT) -Iinclude -fsyntax-only - || exit; \
+	    done; done
+	@touch $@
