@@ -5,26 +5,21 @@
 
 #include "worker.h"
 
-size_t er_resolve_many_portable(const entreg_pool *pool, const entreg_handle *handles, size_t count,
-                                void **payloads, uint32_t *positions) {
-    const entreg_table_ table = pool->table;
-    size_t found = 0;
-    for (size_t at = 0; at < count; at++) {
-        const entreg_handle handle = handles[at];
+static size_t resolve_the_rest(struct resolving call) {
+    const entreg_table_ table = call.pool->table;
+    for (; call.done < call.count; call.done++) {
+        const entreg_handle handle = call.handles[call.done];
         const uint32_t index = entreg_handle_index(handle);
         if (UNLIKELY(index >= table.capacity)) {
             continue;
         }
-        payloads[found] = table.payloads + index * table.stride;
-        if (positions) {
-            positions[found] = (uint32_t)at;
+        call.payloads[call.found] = table.payloads + index * table.stride;
+        if (call.positions) {
+            call.positions[call.found] = (uint32_t)call.done;
         }
-        found += (read_word(pool, index) & ~ENTREG_DYING_) == handle;
+        call.found += (read_word(call.pool, index) & ~ENTREG_DYING_) == handle;
     }
-    for (size_t at = 0; at < found; at++) {
-        PREFETCH(payloads[at]);
-    }
-    return found;
+    return call.found;
 }
 
 size_t entreg_resolve_many(entreg_section section, const entreg_pool *pool,
@@ -33,7 +28,14 @@ size_t entreg_resolve_many(entreg_section section, const entreg_pool *pool,
     if (count > UINT32_MAX || !may_read(section, pool)) {
         return 0;
     }
-    return er_resolve_many_portable(pool, handles, count, payloads, positions);
+    struct resolving call = {pool, handles, count, payloads, positions, 0, 0};
+    er_resolve_avx512(&call);
+    er_resolve_avx2(&call);
+    const size_t found = resolve_the_rest(call);
+    for (size_t at = 0; at < found; at++) {
+        PREFETCH(payloads[at]);
+    }
+    return found;
 }
 
 static ALWAYS_INLINE uint64_t reserved_word(entreg_handle handle, enum slot_state state) {

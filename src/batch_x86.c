@@ -1,0 +1,123 @@
+/* entreg_resolve_many with gathers, chosen at run time.
+ *
+ * C11 does not cover a gather, so this argument is about x86 itself. Each element of a gather is
+ * an ordinary aligned 8-byte load, which does not tear. The elements may be read in any order,
+ * which is harmless: each handle is judged on its own word alone. x86 does not move a later load
+ * ahead of an earlier one, and the caller's payload reads also depend on the gathered words
+ * through the packing; that is the acquire of [publish]. The compiler must not move the gathers
+ * either, so a compiler fence stands on each side.
+ *
+ * Sanitizers and model checkers cannot see into a gather, so their builds, and programs that run
+ * under ThreadSanitizer, take the portable loop. */
+#include "batch.h"
+
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(__ILP32__) && !defined(_WIN32) &&         \
+    !defined(BUILT_WITH_TSAN) && !defined(__SANITIZE_ADDRESS__)
+#include <immintrin.h>
+
+static ALWAYS_INLINE void compiler_fence(void) {
+    __asm__ volatile("" ::: "memory");
+}
+
+__attribute__((target("avx512f,avx512vl,popcnt"))) static void
+resolve_eights(struct resolving *call) {
+    const struct resolving in = *call;
+    const __m512i index_mask = _mm512_set1_epi64(ENTREG_MAX_CAPACITY - 1);
+    const __m512i not_dying = _mm512_set1_epi64(INT64_MAX);
+    const __m512i capacity = _mm512_set1_epi64(in.pool->table.capacity);
+    const __m512i stride = _mm512_set1_epi64((long long)in.pool->table.stride);
+    const __m512i base = _mm512_set1_epi64((long long)(uintptr_t)in.pool->table.payloads);
+    const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    size_t done = in.done;
+    size_t found = in.found;
+    compiler_fence();
+    for (; in.count - done >= 8; done += 8) {
+        const __m512i handles = _mm512_loadu_si512(in.handles + done);
+        const __m512i index = _mm512_and_si512(_mm512_srli_epi64(handles, INDEX_SHIFT), index_mask);
+        const __mmask8 inside = _mm512_cmplt_epu64_mask(index, capacity);
+        const __m512i words = _mm512_mask_i64gather_epi64(_mm512_setzero_si512(), inside, index,
+                                                          (const void *)word_at(in.pool, 0), 8);
+        const __mmask8 hits =
+            _mm512_mask_cmpeq_epi64_mask(inside, _mm512_and_si512(words, not_dying), handles);
+        const __m512i payloads = _mm512_add_epi64(base, _mm512_mul_epu32(index, stride));
+        /* found <= done, so a whole vector fits. */
+        _mm512_storeu_si512((void *)(in.payloads + found),
+                            _mm512_maskz_compress_epi64(hits, payloads));
+        if (in.positions) {
+            const __m256i places = _mm256_add_epi32(lanes, _mm256_set1_epi32((int)done));
+            _mm256_storeu_si256((void *)(in.positions + found),
+                                _mm256_maskz_compress_epi32(hits, places));
+        }
+        found += (size_t)__builtin_popcount(hits);
+    }
+    compiler_fence();
+    call->done = done;
+    call->found = found;
+}
+
+/* For each set of hits among four, the numbers of the hits, packed. */
+static const uint8_t packed_hits[16][4] = {
+    {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+    {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3},
+};
+
+__attribute__((target("avx2,popcnt"))) static void resolve_fours(struct resolving *call) {
+    const struct resolving in = *call;
+    const __m256i index_mask = _mm256_set1_epi64x(ENTREG_MAX_CAPACITY - 1);
+    const __m256i not_dying = _mm256_set1_epi64x(INT64_MAX);
+    const __m256i capacity = _mm256_set1_epi64x(in.pool->table.capacity);
+    const __m256i stride = _mm256_set1_epi64x((long long)in.pool->table.stride);
+    const __m256i base = _mm256_set1_epi64x((long long)(uintptr_t)in.pool->table.payloads);
+    size_t done = in.done;
+    size_t found = in.found;
+    compiler_fence();
+    for (; in.count - done >= 4; done += 4) {
+        const __m256i handles = _mm256_loadu_si256((const void *)(in.handles + done));
+        const __m256i index = _mm256_and_si256(_mm256_srli_epi64(handles, INDEX_SHIFT), index_mask);
+        const __m256i inside = _mm256_cmpgt_epi64(capacity, index);
+        const __m256i words = _mm256_mask_i64gather_epi64(
+            _mm256_setzero_si256(), (const void *)word_at(in.pool, 0), index, inside, 8);
+        const __m256i equal = _mm256_cmpeq_epi64(_mm256_and_si256(words, not_dying), handles);
+        const int hits = _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_and_si256(equal, inside)));
+
+        int numbers;
+        memcpy(&numbers, packed_hits[hits], sizeof numbers);
+        const __m128i order = _mm_cvtepu8_epi32(_mm_cvtsi32_si128(numbers));
+        const __m256i packed =
+            _mm256_permutevar8x32_epi32(index, _mm256_cvtepu32_epi64(_mm_add_epi32(order, order)));
+        _mm256_storeu_si256((void *)(in.payloads + found),
+                            _mm256_add_epi64(base, _mm256_mul_epu32(packed, stride)));
+        if (in.positions) {
+            _mm_storeu_si128((void *)(in.positions + found),
+                             _mm_add_epi32(order, _mm_set1_epi32((int)done)));
+        }
+        found += (size_t)__builtin_popcount((unsigned)hits);
+    }
+    compiler_fence();
+    call->done = done;
+    call->found = found;
+}
+
+void er_resolve_avx512(struct resolving *call) {
+    if (!under_tsan() && __builtin_cpu_supports("avx512vl")) {
+        resolve_eights(call);
+    }
+}
+
+void er_resolve_avx2(struct resolving *call) {
+    if (!under_tsan() && __builtin_cpu_supports("avx2")) {
+        resolve_fours(call);
+    }
+}
+
+#else
+
+void er_resolve_avx512(struct resolving *call) {
+    (void)call;
+}
+
+void er_resolve_avx2(struct resolving *call) {
+    (void)call;
+}
+
+#endif
