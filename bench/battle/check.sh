@@ -61,9 +61,11 @@ same_hash_as() {
 
 check_books() {
     for reclaimer in $reclaimers; do
-        battle --reclaimer "$reclaimer" --threads 4 --ships 5000 --delay 2 --frames 600
+        battle --reclaimer "$reclaimer" --threads 4 --ships 5000 --delay 2 --frames 600 \
+            --save "$dir/saved"
         saw resolves 'stale handles caught' 'kills won' 'kills lost'
-        # How soon liburcu recycles is a matter of timing.
+        # The planner is idle in these frames, so only liburcu's recycling depends on timing.
+        battle --reclaimer "$reclaimer" --threads 4 --load "$dir/saved" --frames 30
         [ "$reclaimer" = urcu ] || saw 'ship slots recycled' 'shot slots recycled'
     done
     ! grep -q "$(printf '[\033\r]')" "$dir/out" || fail "terminal codes in a pipe"

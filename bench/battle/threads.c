@@ -23,6 +23,12 @@ struct crew {
     pthread_t threads[];
 };
 
+static void finish_job(struct crew *crew) {
+    if (++crew->finished == crew->posted) {
+        pthread_cond_signal(&crew->work_done);
+    }
+}
+
 /** Called with the lock held, which it lets go during each job. */
 static void take_jobs(struct crew *crew, entreg_worker *worker) {
     while (crew->started < crew->posted) {
@@ -30,9 +36,7 @@ static void take_jobs(struct crew *crew, entreg_worker *worker) {
         pthread_mutex_unlock(&crew->lock);
         crew->job(worker, number, crew->context);
         pthread_mutex_lock(&crew->lock);
-        if (++crew->finished == crew->posted) {
-            pthread_cond_signal(&crew->work_done);
-        }
+        finish_job(crew);
     }
 }
 
@@ -41,6 +45,7 @@ static void *serve(void *argument) {
     entreg_worker *worker;
     must(entreg_attach(crew->registry, crew->name, &worker), "attach a worker");
     pthread_mutex_lock(&crew->lock);
+    finish_job(crew);
     for (take_jobs(crew, worker); !crew->dismissed; take_jobs(crew, worker)) {
         pthread_cond_wait(&crew->work_posted, &crew->lock);
     }
@@ -54,6 +59,7 @@ struct crew *crew_create(entreg_registry *registry, const char *name, uint32_t t
     crew->registry = registry;
     crew->name = name;
     crew->thread_count = threads;
+    crew->posted = crew->started = threads; /* the first job of each is to attach */
     pthread_mutex_init(&crew->lock, NULL);
     pthread_cond_init(&crew->work_posted, NULL);
     pthread_cond_init(&crew->work_done, NULL);
@@ -63,6 +69,7 @@ struct crew *crew_create(entreg_registry *registry, const char *name, uint32_t t
             fail("start a thread", strerror(error));
         }
     }
+    crew_wait(crew); /* a restore may follow, and must not overlap an attach */
     return crew;
 }
 
