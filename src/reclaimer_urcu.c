@@ -7,6 +7,7 @@
 
 #include <entreg/urcu.h>
 
+#include <poll.h>
 #include <urcu/static/urcu-common.h>
 #include <urcu/urcu-memb.h>
 
@@ -31,8 +32,11 @@ static size_t rcu_bytes(uint32_t workers) {
 
 static void rcu_close(void *state) {
     struct rcu_state *rcu = state;
+    /* A pending callback must not outlive the registry, and ending the turn is its last touch.
+     * rcu_barrier would do, but it waits for all the program's callbacks, and ThreadSanitizer
+     * reports the memory that it allocates. */
     while (!take_turn(&rcu->relay.turn)) {
-        urcu_memb_barrier(); /* a pending callback must not outlive the registry */
+        poll(NULL, 0, 1);
     }
 }
 

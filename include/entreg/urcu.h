@@ -12,7 +12,8 @@ ENTREG_BEGIN_
  *  A worker is attached, used and detached on one thread. entreg_attach registers that thread
  *  with liburcu unless the program already has, and the last detach undoes only its own
  *  registration. liburcu takes locks, starts a thread, needs its fork handlers, and answers
- *  after about 10 ms, so pools need room for that many deaths. */
+ *  after about 10 ms, so pools need room for that many deaths. entreg_destroy may wait for
+ *  one grace period, so it must not be called inside a read-side section. */
 ENTREG_API const entreg_reclaimer *entreg_reclaimer_urcu(void);
 
 ENTREG_END_
