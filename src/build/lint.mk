@@ -24,7 +24,7 @@ lint_gcc = $(if $(filter %.c,$<),gcc,g++) $(STRICT) $(lint_flags) $(lint_depend)
     $(if $(filter src/%,$<),-O2 -S -o /dev/null,-fsyntax-only)
 lint_clang = $(if $(filter %.c,$<),clang,clang++) $(STRICT) $(lint_flags) -fsyntax-only
 # Even with --quiet, clang-tidy counts aloud the warnings that it hides in system headers.
-lint_tidy = clang-tidy --quiet $< -- $(lint_flags) $(1) > $@.log 2>&1 || { cat $@.log; false; }
+lint_tidy = clang-tidy --quiet $(1) $< -- $(lint_flags) > $@.log 2>&1 || { cat $@.log; false; }
 
 .PHONY: lint lint-files
 lint: ## check the format, run clang-tidy, and compile strictly with gcc and clang
@@ -51,11 +51,12 @@ $(LINT)/%.source: % .clang-tidy $(LINT)/flags
 	$(QUIET)$(call lint_tidy)
 	@touch $@
 
+# The static analyzer is most of the cost, and has been over each of these files once.
 $(LINT)/%.checked: % .clang-tidy $(LINT)/flags
 	@mkdir -p $(@D) && rm -f $@
 	$(QUIET)$(lint_gcc) -DENTREG_CHECKED $<
 	$(QUIET)$(lint_clang) -DENTREG_CHECKED $<
-	$(QUIET)$(call lint_tidy,-DENTREG_CHECKED)
+	$(QUIET)$(call lint_tidy,--extra-arg=-DENTREG_CHECKED '--checks=-clang-analyzer-*')
 	@touch $@
 
 # Each public header must compile as a program's first line, in both languages, checked or not.

@@ -1,0 +1,109 @@
+# The libraries alone, for add_subdirectory, FetchContent and cmake --install. The Makefile is the
+# main build, and takes the version and the sources from the same places.
+cmake_minimum_required(VERSION 3.16)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/entreg/base.h)
+file(STRINGS include/entreg/base.h VERSION REGEX "define ENTREG_VERSION ")
+string(REGEX MATCH "[0-9.]+" VERSION "${VERSION}")
+project(entreg VERSION ${VERSION} LANGUAGES C)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/reclaimer_urcu\\.c$")
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+option(ENTREG_CHECKED "Catch misuse, in the library and in users' inline calls" OFF)
+option(ENTREG_WITH_CK "Use Concurrency Kit if it is found (x86-64 only)" ON)
+option(ENTREG_WITH_URCU "Build entreg::urcu if liburcu is found" ON)
+option(ENTREG_INSTALL "Add the install rules" ${top_level})
+
+if(top_level AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+include(CheckCSourceCompiles)
+include(GNUInstallDirs)
+
+# Adds the target `name`, known to users as entreg::`alias`.
+function(entreg_library name alias)
+  add_library(${name} ${ARGN})
+  add_library(entreg::${alias} ALIAS ${name})
+  set_target_properties(${name} PROPERTIES
+    EXPORT_NAME ${alias} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+    C_STANDARD 11 C_STANDARD_REQUIRED ON C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${name} PRIVATE
+    $<$<C_COMPILER_ID:GNU>:-fno-semantic-interposition>
+    $<$<C_COMPILER_ID:MSVC>:/experimental:c11atomics>)
+  if(WIN32 AND BUILD_SHARED_LIBS)
+    target_compile_definitions(${name} PRIVATE "ENTREG_API=__declspec(dllexport)")
+  endif()
+endfunction()
+
+# Sets `found` if a program builds with the header and the libraries, and `condition` holds.
+function(entreg_find found header libraries condition)
+  separate_arguments(CMAKE_REQUIRED_LIBRARIES UNIX_COMMAND "${libraries}")
+  check_c_source_compiles(
+    "#include <${header}>\n#if ${condition}\nint main(void) { return 0; }\n#else\n#error\n#endif"
+    ${found})
+endfunction()
+
+entreg_library(entreg entreg ${sources})
+set(libraries entreg)
+target_include_directories(entreg PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+  "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+
+set(CHECKED_FLAGS "")
+if(ENTREG_CHECKED)
+  set(CHECKED_FLAGS -DENTREG_CHECKED)
+  target_compile_definitions(entreg PUBLIC ENTREG_CHECKED)
+endif()
+
+set(CK_LIBS "")
+if(ENTREG_WITH_CK)
+  entreg_find(ENTREG_FOUND_CK ck_epoch.h -lck "defined(__x86_64__)")
+endif()
+if(ENTREG_WITH_CK AND ENTREG_FOUND_CK)
+  set(CK_LIBS -lck)
+  target_compile_definitions(entreg PRIVATE ENTREG_WITH_CK)
+  target_link_libraries(entreg PRIVATE ck)
+else()
+  message(STATUS "entreg: without Concurrency Kit, the default reclaimer is the C11 one")
+endif()
+
+set(URCU_LIBS "-lurcu-memb -lurcu-common")
+if(ENTREG_WITH_URCU)
+  entreg_find(ENTREG_FOUND_URCU urcu/urcu-memb.h "${URCU_LIBS} -pthread" 1)
+endif()
+if(ENTREG_WITH_URCU AND ENTREG_FOUND_URCU)
+  entreg_library(entreg-urcu urcu src/reclaimer_urcu.c)
+  list(APPEND libraries entreg-urcu)
+  target_link_libraries(entreg-urcu PUBLIC entreg PRIVATE urcu-memb urcu-common -pthread)
+else()
+  message(STATUS "entreg: without liburcu, entreg::urcu is left out")
+endif()
+
+if(ENTREG_INSTALL)
+  set(package "${CMAKE_INSTALL_LIBDIR}/cmake/entreg")
+  install(DIRECTORY include/entreg DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(TARGETS ${libraries} EXPORT entreg)
+  install(EXPORT entreg NAMESPACE entreg:: FILE entregConfig.cmake DESTINATION "${package}")
+
+  set(MAJOR ${PROJECT_VERSION_MAJOR})
+  configure_file(src/build/entregConfigVersion.cmake.in entregConfigVersion.cmake @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/entregConfigVersion.cmake" DESTINATION "${package}")
+
+  foreach(folder LIBDIR INCLUDEDIR)
+    set(PC_${folder} "${CMAKE_INSTALL_${folder}}")
+    if(NOT IS_ABSOLUTE "${PC_${folder}}")
+      string(PREPEND PC_${folder} [[${prefix}/]])
+    endif()
+  endforeach()
+  # The prefix is filled in last, since cmake --install --prefix can still change it.
+  set(PREFIX [[@CMAKE_INSTALL_PREFIX@]])
+  foreach(name ${libraries})
+    set(pc "${PROJECT_BINARY_DIR}/${name}.pc")
+    configure_file(src/build/${name}.pc.in "${pc}.in" @ONLY)
+    install(CODE "configure_file([[${pc}.in]] [[${pc}]] @ONLY)")
+    install(FILES "${pc}" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+  endforeach()
+endif()

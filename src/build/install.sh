@@ -1,0 +1,75 @@
+#!/bin/sh
+# install.sh install FOLDER_OF_LIBRARIES | install.sh uninstall
+# package.mk passes the settings in the environment.
+set -eu
+
+for setting in "PREFIX=${PREFIX:-/}" "LIBDIR=$LIBDIR" "INCLUDEDIR=$INCLUDEDIR"; do
+    case ${setting#*=} in
+    /*) ;;
+    *) echo "${setting%%=*} must be an absolute path, not \"${setting#*=}\"" >&2; exit 1 ;;
+    esac
+done
+
+lib=$DESTDIR$LIBDIR
+headers=$DESTDIR$INCLUDEDIR/entreg
+cmake=$lib/cmake/entreg
+
+# fill NAME FOLDER writes src/build/NAME.in there, with each @SETTING@ replaced by its plain text.
+fill() {
+    awk '{
+        while (match($0, /@[A-Z_]+@/)) {
+            printf "%s%s", substr($0, 1, RSTART - 1), ENVIRON[substr($0, RSTART + 1, RLENGTH - 2)]
+            $0 = substr($0, RSTART + RLENGTH)
+        }
+        print
+    }' "src/build/$1.in" > "$2/$1"
+}
+
+# A path in terms of pkg-config's ${prefix} where it can be, so that the install can be moved.
+from_prefix() {
+    case $1 in
+    "$PREFIX"/*) printf '${prefix}%s\n' "${1#"$PREFIX"}" ;;
+    *) printf '%s\n' "$1" ;;
+    esac
+}
+
+install_from() {
+    umask 022
+    mkdir -p "$headers" "$lib/pkgconfig" "$cmake"
+    install -m 644 include/entreg/* "$headers"
+
+    PC_LIBDIR=$(from_prefix "$LIBDIR")
+    PC_INCLUDEDIR=$(from_prefix "$INCLUDEDIR")
+    export PC_LIBDIR PC_INCLUDEDIR
+    for name in $LIBRARY_NAMES; do
+        install -m 644 "$1/lib$name.a" "$lib"
+        install -m 755 "$1/lib$name.so.$VERSION" "$lib"
+        ln -sf "lib$name.so.$VERSION" "$lib/lib$name.so.$MAJOR"
+        ln -sf "lib$name.so.$MAJOR" "$lib/lib$name.so"
+        fill "$name.pc" "$lib/pkgconfig"
+    done
+    fill entregConfig.cmake "$cmake"
+    fill entregConfigVersion.cmake "$cmake"
+
+    echo "Installed in $lib and $headers"
+    [ -n "$DESTDIR" ] ||
+        echo "For programs to find the shared library, run ldconfig or set LD_LIBRARY_PATH"
+}
+
+uninstall() {
+    for header in include/entreg/*; do
+        rm -f "$headers/${header##*/}"
+    done
+    for name in entreg entreg-urcu; do
+        rm -f "$lib/lib$name.a" "$lib/lib$name.so" "$lib/lib$name.so.$MAJOR" \
+            "$lib/lib$name.so.$VERSION" "$lib/pkgconfig/$name.pc"
+    done
+    rm -f "$cmake/entregConfig.cmake" "$cmake/entregConfigVersion.cmake"
+    rmdir "$headers" "$cmake" 2>/dev/null || true # they stay if something else is in them
+    echo "Removed from $lib and $headers"
+}
+
+case $1 in
+install) install_from "$2" ;;
+uninstall) uninstall ;;
+esac

@@ -1,0 +1,39 @@
+# The ways out of the tree: an install, two files to vendor, and a tarball.
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+
+INSTALL_SETTINGS = $(foreach name,DESTDIR PREFIX LIBDIR INCLUDEDIR VERSION MAJOR LIBRARY_NAMES \
+    CHECKED_FLAGS CK_LIBS URCU_LIBS,$(name)=$(call quote,$($(name))))
+
+.PHONY: install uninstall amalgamate dist
+install: all ## install under PREFIX: headers, libraries, and files for pkg-config and CMake
+	@$(INSTALL_SETTINGS) sh src/build/install.sh install $(BUILD)/release
+uninstall: ## remove what install put under PREFIX
+	@$(INSTALL_SETTINGS) sh src/build/install.sh uninstall
+
+AMALGAMATION := $(BUILD)/amalgamation/entreg
+AMALGAMATE := awk -v version=$(VERSION) -f src/build/amalgamate.awk
+
+amalgamate: $(addprefix $(AMALGAMATION)/entreg.,c h hpp) ## make entreg.c and entreg.h, to vendor
+	@echo "Made entreg.c, entreg.h and entreg.hpp in $(AMALGAMATION)"
+$(AMALGAMATION)/entreg.h: $(wildcard include/entreg/*.h) src/build/amalgamate.awk LICENSE
+	@mkdir -p $(@D)
+	$(QUIET)$(AMALGAMATE) include/entreg/entreg.h > $@
+# platform.c goes last, so that the system's macros meet none of the rest.
+$(AMALGAMATION)/entreg.c: $(wildcard src/*.[ch]) src/build/amalgamate.awk LICENSE
+	@mkdir -p $(@D)
+	$(QUIET)$(AMALGAMATE) $(sort $(filter-out src/platform.c,$(SOURCES))) src/platform.c > $@
+$(AMALGAMATION)/entreg.hpp: include/entreg/entreg.hpp
+	@mkdir -p $(@D)
+	$(QUIET)cp $< $@
+
+# The files that git tracks, as they now stand; in an unpacked tarball, those that it came with.
+TARBALL := $(BUILD)/entreg-$(VERSION).tar.gz
+dist: ## make the source tarball
+	@mkdir -p $(BUILD)
+	$(QUIET){ git ls-files 2>/dev/null | grep -vx MANIFEST || cat MANIFEST; } > $(BUILD)/MANIFEST
+	$(QUIET)tar -czf $(TARBALL) --transform 's,^,entreg-$(VERSION)/,S' --owner=0 --group=0 \
+	    --numeric-owner --files-from $(BUILD)/MANIFEST -C $(BUILD) MANIFEST
+	@echo "Made $(TARBALL)"

@@ -1,0 +1,261 @@
+#!/usr/bin/env bash
+# check.sh TARBALL VERSION JOBS [CHECK...]
+# Unpacks the tarball and takes each route to the library as a new user would, in an empty folder.
+set -euo pipefail
+
+all_checks=(pkg_config_shared pkg_config_static cplusplus thread_sanitizer symbols find_package
+    cmake_install fetch_content add_subdirectory vendored vendored_without_gnu_c make_run
+    staged_install uninstall checked_install without_packages)
+tarball=$1 version=$2 jobs=$3
+shift 3
+checks=("${@:-${all_checks[@]}}")
+for check in "${checks[@]}"; do
+    if [[ " ${all_checks[*]} " != *" $check "* ]]; then
+        echo "There is no check \"$check\". There are: ${all_checks[*]}" >&2
+        exit 2
+    fi
+done
+
+# Nothing of the calling make, or of another install, may reach the user's builds.
+unset MAKEFLAGS MFLAGS MAKELEVEL BUILD CC CXX CFLAGS CPPFLAGS LDFLAGS CHECKED WITH_CK WITH_URCU \
+    PREFIX LIBDIR INCLUDEDIR DESTDIR ARGS LD_LIBRARY_PATH "${!GIT_@}"
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+tar -xzf "$tarball" -C "$work"
+source=$work/entreg-$version
+user=$source/tests/install
+prefix=$work/prefix
+export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+strict=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -pthread)
+if [[ $(uname -m) == x86_64 ]]; then reclaimer=ck; else reclaimer=c11; fi
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+in_source() { make -C "$source" --no-print-directory -j"$jobs" "$@"; }
+
+# prints TEXT PROGRAM: the program succeeds, and prints the version and then TEXT.
+prints() {
+    local output
+    output=$(timeout 120 "$2")
+    [[ $output == "$version${1:+ }$1" ]] || fail "$2 printed \"$output\", not \"$version $1\""
+}
+
+# linked shared|static PROGRAM
+linked() {
+    local kind=static
+    [[ $(readelf -d "$2") != *"[libentreg.so.${version%%.*}]"* ]] || kind=shared
+    [[ $kind == "$1" ]] || fail "$2 is linked with the $kind library, not the $1 one"
+}
+
+# through_pkg_config KIND_OF_BUILD PKG_CONFIG_FLAG CC_FLAG...: both libraries.
+through_pkg_config() {
+    local flags=(-std=c11 -O2 "${strict[@]}" "$user/user.c" "${@:3}")
+    flags+=("-Wl,-rpath,$(pkg-config --variable=libdir entreg)")
+    cc "${flags[@]}" -o user $(pkg-config "$2" --cflags --libs entreg)
+    cc "${flags[@]}" -o user-urcu -DUSE_URCU $(pkg-config "$2" --cflags --libs entreg-urcu)
+    prints "$reclaimer $1" ./user
+    prints "urcu $1" ./user-urcu
+}
+
+# build_with_cmake ROUTE SETTING...
+build_with_cmake() {
+    rm -rf build
+    cmake -S "$user" -B build -DROUTE="$1" "${@:2}" && cmake --build build -j "$jobs"
+}
+
+# through_cmake KIND_OF_BUILD shared|static ROUTE SETTING...: both libraries.
+through_cmake() {
+    build_with_cmake "${@:3}"
+    linked "$2" build/user
+    prints "$reclaimer $1" build/user
+    prints "urcu $1" build/user-urcu
+}
+
+# exports_exactly LIBRARY NAMES
+exports_exactly() {
+    diff <(sort -u <<<"$2") <(nm -D --defined-only --format=just-symbols "$1" | sort) ||
+        fail "$1 must export the calls of the headers (<), and nothing else (>)"
+}
+
+public_calls() {
+    sed -n 's/^ENTREG_\(API\|INLINE\) [^(]*\(entreg_[a-z0-9_]*\)(.*/\2/p' "$source"/include/entreg/*.h |
+        grep -vx entreg_reclaimer_urcu
+}
+
+check_pkg_config_shared() {
+    pkg-config --exact-version="$version" entreg entreg-urcu
+    through_pkg_config unchecked --print-errors
+    linked shared user
+}
+
+check_pkg_config_static() {
+    through_pkg_config unchecked --static -static
+    linked static user
+}
+
+check_cplusplus() {
+    c++ -std=c++17 "${strict[@]}" "$user/user.cpp" -o user $(pkg-config --cflags --libs entreg)
+    LD_LIBRARY_PATH=$prefix/lib prints "" ./user
+}
+
+# The library is the ordinary one. Any report makes the program fail.
+check_thread_sanitizer() {
+    through_pkg_config unchecked --print-errors -g -fsanitize=thread
+}
+
+check_symbols() {
+    exports_exactly "$prefix/lib/libentreg.so" "$(public_calls)"
+    exports_exactly "$prefix/lib/libentreg-urcu.so" entreg_reclaimer_urcu
+    # An archive cannot hide its symbols from the program, so they must keep to two prefixes.
+    nm -g --defined-only --format=just-symbols "$prefix"/lib/*.a >names
+    if grep -Ev '^(entreg_|er_|$)|:$' names; then
+        fail "these names in the static libraries have no prefix"
+    fi
+}
+
+check_find_package() {
+    local found=(find_package -DCMAKE_PREFIX_PATH="$prefix")
+    through_cmake unchecked shared "${found[@]}" -DWANTED="${version%%.*}"
+    through_cmake unchecked static "${found[@]}" -DENTREG_STATIC=ON
+    if build_with_cmake "${found[@]}" -DWANTED=$((${version%%.*} + 1)); then
+        fail "find_package took this release for the next major version"
+    fi
+}
+
+check_cmake_install() {
+    cmake -S "$source" -B library -DBUILD_SHARED_LIBS=ON -DENTREG_CHECKED=ON \
+        -DCMAKE_BUILD_TYPE=Debug -DCMAKE_INSTALL_LIBDIR=lib
+    cmake --build library -j "$jobs"
+    cmake --install library --prefix "$PWD/prefix"
+    exports_exactly prefix/lib/libentreg.so "$(public_calls)"
+    through_cmake checked shared find_package -DCMAKE_PREFIX_PATH="$PWD/prefix" -DWANTED="$version"
+    PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig through_pkg_config checked --print-errors
+}
+
+check_fetch_content() {
+    mkdir repository
+    (cd "$source" && tar -c --files-from MANIFEST) | tar -x -C repository
+    local git=(env GIT_CONFIG_GLOBAL=/dev/null git -C repository -c user.name=check -c user.email=)
+    "${git[@]}" init -q -b main
+    "${git[@]}" add .
+    "${git[@]}" commit -q -m "Unpack the tarball"
+    through_cmake unchecked static FetchContent -DFROM="file://$PWD/repository"
+}
+
+check_add_subdirectory() {
+    through_cmake checked static add_subdirectory -DFROM="$source" -DENTREG_CHECKED=ON
+    cmake --install build --prefix "$PWD/prefix"
+    [[ ! -e prefix ]] || fail "entreg added itself to the user's install"
+}
+
+vendor() {
+    in_source amalgamate
+    cp -r "$source/build/amalgamation/entreg" .
+}
+
+check_vendored() {
+    vendor
+    gcc -std=c11 -O2 "${strict[@]}" -I. "$user/user.c" entreg/entreg.c -o user
+    prints "c11 unchecked" ./user
+    clang -std=c11 "${strict[@]}" -I. "$user/user.c" entreg/entreg.c -o user
+    prints "c11 unchecked" ./user
+    gcc -std=c11 "${strict[@]}" -DENTREG_CHECKED -DENTREG_WITH_CK -I. "$user/user.c" \
+        entreg/entreg.c -lck -o user
+    prints "$reclaimer checked" ./user
+}
+
+# clang, posing as a compiler that has no GNU extensions, on a system that has no mmap.
+check_vendored_without_gnu_c() {
+    vendor
+    local plain_c=(clang -std=c11 "${strict[@]}" -fgnuc-version=0 -U__unix__ -I.)
+    "${plain_c[@]}" -c entreg/entreg.c
+    [[ $(nm -u entreg.o) != *mmap* ]] || fail "the branch for other systems was not taken"
+    "${plain_c[@]}" "$user/user.c" entreg.o -o user
+    prints "c11 unchecked" ./user
+    clang++ -std=c++17 "${strict[@]}" -include "$user/not_gnu.hpp" -I. "$user/user.cpp" entreg.o \
+        -o user
+    prints "" ./user
+}
+
+check_make_run() {
+    in_source run ARGS="--ships 500 --frames 20 --threads 2"
+}
+
+check_staged_install() {
+    local stage="$PWD/a stage & more"
+    in_source install DESTDIR="$stage" PREFIX=/opt/game LIBDIR=/opt/game/lib64
+    if grep -rlF "$stage" "$stage"; then
+        fail "DESTDIR is written into these files"
+    fi
+    mv "$stage/opt/game" moved
+    through_cmake unchecked shared find_package -Dentreg_DIR="$PWD/moved/lib64/cmake/entreg"
+    [[ $(PKG_CONFIG_PATH=moved/lib64/pkgconfig pkg-config --libs entreg) == -L/opt/game/lib64\ * ]] ||
+        fail "entreg.pc does not name LIBDIR"
+}
+
+check_uninstall() {
+    mkdir -p stage/usr/lib
+    touch stage/usr/lib/libother.a
+    in_source install DESTDIR="$PWD/stage" PREFIX=/usr
+    in_source uninstall DESTDIR="$PWD/stage" PREFIX=/usr
+    diff <(find stage ! -type d -o -name '*entreg*') - <<<stage/usr/lib/libother.a ||
+        fail "uninstall must remove all of entreg (<), and nothing else (>)"
+}
+
+# These two build again over the first build, so they also show that new flags take effect.
+
+check_checked_install() {
+    in_source install PREFIX="$PWD/prefix" CHECKED=1 CC=clang CFLAGS=-O0 LDFLAGS=-Wl,-z,now
+    [[ $(readelf -p .comment -d prefix/lib/libentreg.so) == *BIND_NOW*clang* ]] ||
+        fail "CC or LDFLAGS was ignored"
+    [[ $(readelf -S prefix/lib/libentreg.so) != *.debug_info* ]] || fail "CFLAGS was ignored"
+    PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig through_pkg_config checked --print-errors
+    through_cmake checked shared find_package -DCMAKE_PREFIX_PATH="$PWD/prefix"
+}
+
+# Headers that cannot be compiled stand for missing packages.
+check_without_packages() {
+    mkdir -p missing/urcu
+    echo '#error' | tee missing/ck_epoch.h >missing/urcu/urcu-memb.h
+    local flags=(PREFIX="$PWD/prefix" CPPFLAGS="-I$PWD/missing" CFLAGS=-O0)
+    [[ $(in_source install "${flags[@]}") == *"Without Concurrency Kit"*"Without liburcu"* ]] ||
+        fail "make does not say what it left out"
+    [[ $(in_source V=1 "${flags[@]}") != *" -o "* ]] || fail "the same flags built something again"
+
+    for route in find_package add_subdirectory; do
+        build_with_cmake $route -DCMAKE_PREFIX_PATH="$PWD/prefix" -DFROM="$source" \
+            -DCMAKE_C_FLAGS="-I$PWD/missing"
+        prints "c11 unchecked" build/user
+        [[ ! -e build/user-urcu ]] || fail "$route gave entreg::urcu without liburcu"
+    done
+}
+
+# Runs a step in an empty folder, and shows its output only if it fails. The status is read
+# afterwards, because bash ignores `set -e` in anything that an `if` or `||` tests.
+failures=0
+step() {
+    local name=$1 status
+    shift
+    set +e
+    (set -e; cd "$(mktemp -d -p "$work")"; "$@") >"$work/log" 2>&1
+    status=$?
+    set -e
+    if ((status == 0)); then
+        echo "ok      $name"
+    else
+        echo "FAILED  $name"
+        sed 's/^/        /' "$work/log"
+        failures=$((failures + 1))
+    fi
+}
+
+step make_install in_source install PREFIX="$prefix"
+((failures == 0)) || exit 1
+for check in "${checks[@]}"; do
+    step "$check" "check_$check"
+done
+((failures == 0)) || fail "$failures failed. To repeat one: make installcheck ARGS=<its name>"
