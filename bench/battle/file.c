@@ -114,7 +114,7 @@ static void free_draft(struct draft *draft) {
 const char *file_replace(const char *path, const void *bytes, size_t size) {
     struct draft draft;
     const char *problem = open_draft(path, &draft);
-    if (!problem) {
+    if (draft.file >= 0) {
         problem = fill_and_close(draft.file, bytes, size);
         problem = problem ? problem : rename_durably(draft.path, draft.final_path);
         if (problem) {
@@ -128,7 +128,7 @@ const char *file_replace(const char *path, const void *bytes, size_t size) {
 const char *file_check_replaceable(const char *path) {
     struct draft draft;
     const char *problem = open_draft(path, &draft);
-    if (!problem) {
+    if (draft.file >= 0) {
         close(draft.file);
         unlink(draft.path);
     }

@@ -72,8 +72,7 @@ static bool play(struct world *world, const struct flags *flags) {
     const struct books books = world_destroy(world);
     balanced = balanced && books_close(&books);
     if (balanced) {
-        puts(
-            "the books balance: spawned = alive + killed, each finalized once, no handle mistaken");
+        puts("the books balance: spawned = alive + killed, finalized once, no handle mistaken");
     }
     if (flags->rules.deterministic) {
         printf("world hash %016" PRIx64 "\n", hash);
