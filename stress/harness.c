@@ -1,0 +1,221 @@
+#include "harness.h"
+
+#include "common/clock.h"
+#include "common/options.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+
+/* A race lasts until both are reached, so a slow machine still does its share of work. */
+#define RACE_NS UINT64_C(100000000)
+enum { RACE_STEPS = 256 };
+
+/* Goals are judged by a count of rounds, not by the clock. */
+enum { MAX_EXTRA_ROUNDS = 200 };
+
+struct options options = {.seed = 1, .threads = 8, .seconds = 5};
+struct goal recycled_in_race = {.name = "slots recycled"};
+
+static char command[1024];
+static uint64_t rounds;
+
+void fail(const char *file, int line, const char *broken_rule) {
+    fprintf(stderr, "%s:%d: FAILED in round %" PRIu64 ": %s\n", file, line, rounds + 1,
+            broken_rule);
+    fprintf(stderr, "To repeat (the threads' schedule will differ): %s\n", command);
+    fflush(NULL);
+    _Exit(EXIT_FAILURE);
+}
+
+/* ---- Options ---- */
+
+static void print_help(const char *path, const struct program *program) {
+    printf("usage: %s [OPTION]...\n%s\n\n", path, program->summary);
+    printf("  --seed N          of all random choices (default 1)\n"
+           "  --threads N       from 2 to %d; best above the number of cores (default 8)\n"
+           "  --reclaimer NAME  ck, c11 or urcu (default: ck where it is built in, else c11)\n",
+           MAX_THREADS);
+    if (program->operations != 0) {
+        printf("  --operations N    at least this many (default %" PRIu64 ")\n",
+               program->operations);
+    } else {
+        printf("  --seconds N       at least this long (default 5)\n");
+    }
+}
+
+static bool read_option(const struct program *program, const char *flag, const char *value,
+                        const char **reclaimer) {
+    if (strcmp(flag, "--seed") == 0) {
+        return parse_number(flag, value, 0, UINT64_MAX, &options.seed);
+    }
+    if (strcmp(flag, "--threads") == 0) {
+        return parse_number(flag, value, 2, MAX_THREADS, &options.threads);
+    }
+    if (strcmp(flag, "--seconds") == 0 && program->operations == 0) {
+        return parse_number(flag, value, 0, UINT32_MAX, &options.seconds);
+    }
+    if (strcmp(flag, "--operations") == 0 && program->operations != 0) {
+        return parse_number(flag, value, 1, INT64_MAX, &options.operations);
+    }
+    if (strcmp(flag, "--reclaimer") != 0) {
+        fprintf(stderr, "'%s' is not an option: see --help\n", flag);
+        return false;
+    }
+    if (!reclaimer_named(value)) {
+        fprintf(stderr, "%s: '%s' is not one of ck, c11 and urcu that this build has\n", flag,
+                value);
+        return false;
+    }
+    *reclaimer = value;
+    return true;
+}
+
+static void read_options(int argc, char **argv, const struct program *program) {
+    const bool counted = program->operations != 0;
+    const char *reclaimer = entreg_reclaimer_ck() ? "ck" : "c11";
+    options.operations = program->operations;
+    options.seconds = counted ? 0 : options.seconds;
+    for (int at = 1; at < argc; at += 2) {
+        if (strcmp(argv[at], "--help") == 0) {
+            print_help(argv[0], program);
+            exit(EXIT_SUCCESS);
+        }
+        if (!read_option(program, argv[at], at + 1 < argc ? argv[at + 1] : "", &reclaimer)) {
+            exit(2);
+        }
+    }
+    options.reclaimer = reclaimer_named(reclaimer);
+    snprintf(command, sizeof command,
+             "%s --reclaimer %s --seed %" PRIu64 " --threads %" PRIu64 " %s %" PRIu64, argv[0],
+             reclaimer, options.seed, options.threads, counted ? "--operations" : "--seconds",
+             counted ? options.operations : options.seconds);
+}
+
+/* ---- Rounds ---- */
+
+static const struct goal *unmet_goal(const struct program *program) {
+    struct goal *const *goal = program->goals;
+    while (*goal && peek(&(*goal)->count) != 0) {
+        goal++;
+    }
+    return peek(&recycled_in_race.count) == 0 ? &recycled_in_race : *goal;
+}
+
+int stress_main(int argc, char **argv, const struct program *program) {
+    read_options(argc, argv, program);
+    printf("%s\n", command); /* first, in case a sanitizer ends the process */
+    fflush(stdout);
+
+    const uint64_t end_ns = clock_now_ns() + options.seconds * UINT64_C(1000000000);
+    for (uint32_t extra_rounds = 0; unmet_goal(program) || clock_now_ns() < end_ns; rounds++) {
+        if (clock_now_ns() >= end_ns && ++extra_rounds > MAX_EXTRA_ROUNDS) {
+            fprintf(stderr, "never seen: %s\n", unmet_goal(program)->name);
+            fail(__FILE__, __LINE__, "every goal is met");
+        }
+        struct actor host = {.random = random_mix(options.seed) + random_mix(~rounds)};
+        program->play_round(&host);
+    }
+
+    printf("    ok: %" PRIu64 " rounds, %" PRIu64 " %s", rounds, peek(&recycled_in_race.count),
+           recycled_in_race.name);
+    for (struct goal *const *goal = program->goals; *goal; goal++) {
+        printf(", %" PRIu64 " %s", peek(&(*goal)->count), (*goal)->name);
+    }
+    printf("\n");
+    return EXIT_SUCCESS;
+}
+
+static void fail_on_misuse(const char *problem, const char *worker_name, void *context) {
+    (void)context;
+    fail(worker_name, 0, problem);
+}
+
+void open_registry(struct actor *host, entreg_config config) {
+    config.reclaimer = config.reclaimer ? config.reclaimer : options.reclaimer;
+    config.max_workers = config.max_workers ? config.max_workers : (uint32_t)options.threads + 1;
+    config.on_misuse = fail_on_misuse;
+    EXPECT_OK(entreg_create(&config, &host->registry));
+    EXPECT_OK(entreg_attach(host->registry, "host", &host->worker));
+}
+
+void close_registry(struct actor *host) {
+    EXPECT_OK(entreg_detach(host->worker));
+    EXPECT_OK(entreg_destroy(host->registry));
+}
+
+/* ---- Threads ---- */
+
+/* Written only while no other thread exists. */
+static void (*thread_body)(struct actor *actor);
+static void (*race_step)(struct actor *actor);
+
+bool is_racing(void) {
+    return thread_body != NULL;
+}
+
+static void *start_thread(void *argument) {
+    struct actor actor = *(struct actor *)argument;
+    EXPECT_OK(entreg_attach(actor.registry, "actor", &actor.worker));
+    thread_body(&actor);
+    EXPECT_OK(entreg_detach(actor.worker));
+    return NULL;
+}
+
+void run_threads(struct actor *host, uint32_t count, void (*body)(struct actor *actor)) {
+    pthread_t threads[2 * MAX_THREADS];
+    struct actor actors[COUNT_OF(threads)];
+    EXPECT(count <= COUNT_OF(threads));
+    thread_body = body;
+    for (uint32_t number = 0; number < count; number++) {
+        actors[number] = (struct actor){host->registry, NULL, random_next(&host->random), number};
+        EXPECT(pthread_create(&threads[number], NULL, start_thread, &actors[number]) == 0);
+    }
+    for (uint32_t number = 0; number < count; number++) {
+        EXPECT(pthread_join(threads[number], NULL) == 0);
+    }
+    thread_body = NULL;
+}
+
+static void take_steps(struct actor *actor) {
+    meet((uint32_t)options.threads);
+    const uint64_t end_ns = clock_now_ns() + RACE_NS;
+    for (uint64_t steps = 0; steps < RACE_STEPS || clock_now_ns() < end_ns; steps++) {
+        race_step(actor);
+        if (one_in(actor, 64)) {
+            EXPECT_OK(entreg_detach(actor->worker));
+            dawdle(actor, 2);
+            EXPECT_OK(entreg_attach(actor->registry, "actor, back again", &actor->worker));
+        }
+    }
+}
+
+void race(struct actor *host, void (*step)(struct actor *actor)) {
+    race_step = step;
+    run_threads(host, (uint32_t)options.threads, take_steps);
+}
+
+void meet(uint32_t count) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_cond_t all_here = PTHREAD_COND_INITIALIZER;
+    static uint64_t meetings;
+    static uint32_t here;
+
+    pthread_mutex_lock(&lock);
+    const uint64_t meeting = meetings;
+    if (++here == count) {
+        here = 0;
+        meetings++;
+        pthread_cond_broadcast(&all_here);
+    }
+    while (meetings == meeting) {
+        pthread_cond_wait(&all_here, &lock);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void dawdle(struct actor *actor, uint32_t odds) {
+    if (one_in(actor, odds)) {
+        sched_yield();
+    }
+}

@@ -1,0 +1,126 @@
+/* What the stress programs share: options, threads, checks and goals.
+ *
+ * A program is a function that plays one round on a new registry. Rounds go on until the time is
+ * up and every goal has been met. All atomics here and in the oracles are relaxed unless they say
+ * otherwise, so that ThreadSanitizer sees only the ordering that the library gives. */
+#ifndef ENTREG_STRESS_HARNESS_H
+#define ENTREG_STRESS_HARNESS_H
+
+#include "common/random.h"
+
+#include <entreg/entreg.h>
+
+#include <stdatomic.h>
+
+#define COUNT_OF(array) ((uint32_t)(sizeof(array) / sizeof *(array)))
+
+enum { MAX_THREADS = 64 };
+
+typedef _Atomic uint64_t shared64;
+
+static inline uint64_t peek(const shared64 *word) {
+    return atomic_load_explicit((shared64 *)word, memory_order_relaxed);
+}
+
+static inline void poke(shared64 *word, uint64_t value) {
+    atomic_store_explicit(word, value, memory_order_relaxed);
+}
+
+/* These two return the old value. */
+
+static inline uint64_t swap(shared64 *word, uint64_t value) {
+    return atomic_exchange_explicit(word, value, memory_order_relaxed);
+}
+
+static inline uint64_t add(shared64 *word, uint64_t amount) {
+    return atomic_fetch_add_explicit(word, amount, memory_order_relaxed);
+}
+
+/* ---- Checks ---- */
+
+/** Says what went wrong and how to run the same again, and ends the process. */
+_Noreturn void fail(const char *file, int line, const char *broken_rule);
+
+#define EXPECT(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))
+#define EXPECT_OK(call) EXPECT((call) == ENTREG_OK)
+
+static inline bool is_shortage(entreg_status status) {
+    return status == ENTREG_FULL || status == ENTREG_WAITING;
+}
+
+/** Something that must happen for a run to have shown anything. */
+struct goal {
+    const char *name;
+    shared64 count;
+};
+
+static inline void score(struct goal *goal, uint64_t count) {
+    if (count != 0) {
+        add(&goal->count, count);
+    }
+}
+
+/** Every program's goal. */
+extern struct goal recycled_in_race;
+
+/* ---- Programs ---- */
+
+struct options {
+    uint64_t seed, threads, seconds, operations;
+    const entreg_reclaimer *reclaimer;
+};
+
+extern struct options options;
+
+/** A thread, and its worker. */
+struct actor {
+    entreg_registry *registry;
+    entreg_worker *worker;
+    uint64_t random;
+    uint32_t number;
+};
+
+struct program {
+    const char *summary;
+    /** `host` is the main thread, not yet attached to anything. */
+    void (*play_round)(struct actor *host);
+    /** Ends with NULL. */
+    struct goal *const *goals;
+    /** If not 0, the program takes --operations, with this default, in place of --seconds. */
+    uint64_t operations;
+};
+
+/** The whole of main. */
+int stress_main(int argc, char **argv, const struct program *program);
+
+/** Gives the host a new registry and a worker. By default the registry has the chosen reclaimer,
+ *  and just enough room for the host and --threads others. */
+void open_registry(struct actor *host, entreg_config config);
+void close_registry(struct actor *host);
+
+static inline uint32_t roll(struct actor *actor, uint32_t bound) {
+    return random_below(&actor->random, bound);
+}
+
+static inline bool one_in(struct actor *actor, uint32_t odds) {
+    return roll(actor, odds) == 0;
+}
+
+/* ---- Threads ---- */
+
+/** Runs `body` on `count` new threads, each with a worker, and waits for them all. */
+void run_threads(struct actor *host, uint32_t count, void (*body)(struct actor *actor));
+
+/** Has --threads threads take steps for a while. Between steps they change workers now and then. */
+void race(struct actor *host, void (*step)(struct actor *actor));
+
+/** Whether the threads of run_threads or race are under way. */
+bool is_racing(void);
+
+/** Waits until `count` threads have come, and orders all that they did before. */
+void meet(uint32_t count);
+
+/** Gives up the core, with odds of one in `odds`. */
+void dawdle(struct actor *actor, uint32_t odds);
+
+#endif

@@ -1,0 +1,92 @@
+/* The oracle: a pool whose payloads show when they are torn, finalized or another entity's, and
+ * whose births and deaths are booked apart from the library's own statistics. */
+#ifndef ENTREG_STRESS_LEDGER_H
+#define ENTREG_STRESS_LEDGER_H
+
+#include "harness.h"
+
+/** The payload. The finalizer poisons its seal with plain writes. */
+struct body {
+    uint64_t nonce, seal[2];
+    shared64 handle; /* null for a moment after a spawn, which cannot know it beforehand */
+
+    /* Zero at first, and the program's to use. */
+    uint64_t note;
+    shared64 shared_note;
+    entreg_link link;
+};
+
+struct ledger {
+    entreg_pool *pool;
+    entreg_pool_config config;
+    struct slot_entry *slots;
+
+    /* Where threads find each other's handles, living or not. */
+    shared64 *board;
+    uint32_t board_size;
+
+    shared64 published, killed, finalized;
+    shared64 unfinalized_sum; /* of the scrambled handles */
+    shared64 cleared;         /* entreg_pool_clear has made kills that nobody could book */
+    bool closing;
+
+    /** May be set. The finalizer calls it before it poisons the payload. */
+    void (*on_finalize)(struct ledger *ledger, entreg_worker *worker, entreg_handle handle,
+                        struct body *body);
+};
+
+/** Creates a pool of bodies. The configuration's context becomes the ledger. */
+struct ledger *ledger_open(entreg_registry *registry, entreg_pool_config config);
+
+/** Compares the books with the statistics and with a pass over the pool. Nothing else may run,
+ *  and no request may wait for the tick. */
+void ledger_audit(struct actor *host, const struct ledger *ledger);
+
+/** Audits and drains the pool, sees that every free slot can be had, destroys it, and sees that
+ *  each entity was finalized once. */
+void ledger_close(struct actor *host, struct ledger *ledger);
+
+/* ---- Payloads ---- */
+
+struct body make_body(uint64_t nonce);
+
+/** The payload is whole, not finalized, and that of `handle`. */
+void check_body(const struct body *body, entreg_handle handle);
+
+/** Resolves and checks. NULL for a miss. */
+struct body *look_up(entreg_section section, const struct ledger *ledger, entreg_handle handle);
+
+/* ---- Booking ---- */
+
+void book_publish(struct ledger *ledger, entreg_handle handle);
+
+/** Books a publish, and writes the handle into the payload. */
+void book_spawn(struct ledger *ledger, entreg_worker *worker, entreg_handle handle);
+
+/** Checks a new reservation, and fills its payload. */
+void book_reserve(struct ledger *ledger, entreg_handle handle, struct body *body, uint64_t nonce);
+
+/** Books the result of a kill of any kind, and says whether it won. */
+bool book_kill(struct ledger *ledger, entreg_handle handle, entreg_status status);
+
+/* ---- Booked calls. The first two give ENTREG_NULL for a shortage ---- */
+
+entreg_handle ledger_spawn(struct ledger *ledger, entreg_worker *worker, uint64_t nonce);
+entreg_handle ledger_reserve(struct ledger *ledger, entreg_worker *worker, uint64_t nonce);
+bool ledger_kill(struct ledger *ledger, entreg_worker *worker, entreg_handle handle);
+
+/* ---- The board ---- */
+
+/** Posts a handle, unless it is null, and kills the entity whose place it takes. So the board
+ *  bounds the population. */
+void post(struct ledger *ledger, entreg_worker *worker, entreg_handle handle);
+
+/** Spawns and posts an entity, and returns its handle or ENTREG_NULL. */
+entreg_handle post_new(struct actor *actor, struct ledger *ledger);
+
+entreg_handle pick(struct actor *actor, const struct ledger *ledger);
+
+/** Ticks, or collects, or does both halves of a tick apart. */
+void recycle_somehow(struct actor *actor);
+
+#endif
