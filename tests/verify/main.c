@@ -1,0 +1,152 @@
+/* Runs the scenarios. */
+#include "scenario.h"
+
+#include "common/options.h"
+
+#include <stdlib.h>
+
+enum { MOST_OUTCOMES = 16, EXIT_USAGE = 2 };
+
+static const char usage[] =
+    "usage: verify [--depth N] [--brief] [NAME or LABEL]...\n"
+    "Runs the scenarios that have one of these names or labels, or all of them.\n"
+    "  --depth N  try every execution with up to N preemptions and stale loads (default 3)\n"
+    "  --brief    print only the first failure, and not its steps\n";
+
+struct options {
+    uint64_t depth;
+    bool brief;
+    char **words;
+    int word_count;
+};
+
+static struct scenario *scenarios;
+
+static struct outcome {
+    const char *text;
+    bool seen;
+} outcomes[MOST_OUTCOMES];
+
+void add_scenario(struct scenario *scenario) {
+    struct scenario **end = &scenarios;
+    while (*end) {
+        end = &(*end)->next;
+    }
+    *end = scenario;
+}
+
+bool note_outcome(const char *text, bool holds) {
+    size_t at = 0;
+    while (outcomes[at].text && outcomes[at].text != text) {
+        at++;
+        CHECK(at < MOST_OUTCOMES);
+    }
+    outcomes[at] = (struct outcome){text, outcomes[at].seen || holds};
+    return holds;
+}
+
+static bool answers_to(const struct scenario *scenario, const char *word) {
+    for (const char *label = scenario->labels; *label != '\0'; label += strspn(label, " ")) {
+        const size_t length = strcspn(label, " ");
+        if (length == strlen(word) && memcmp(label, word, length) == 0) {
+            return true;
+        }
+        label += length;
+    }
+    return strcmp(scenario->name, word) == 0;
+}
+
+static bool is_chosen(const struct scenario *scenario, const struct options *options) {
+    for (int at = 0; at < options->word_count; at++) {
+        if (answers_to(scenario, options->words[at])) {
+            return true;
+        }
+    }
+    return options->word_count == 0;
+}
+
+static bool is_known(const char *word) {
+    const struct scenario *scenario = scenarios;
+    while (scenario && !answers_to(scenario, word)) {
+        scenario = scenario->next;
+    }
+    return scenario != NULL;
+}
+
+static bool parse_options(int count, char **arguments, struct options *options) {
+    *options = (struct options){.depth = 3, .words = arguments};
+    for (int at = 1; at < count; at++) {
+        char *argument = arguments[at];
+        if (strcmp(argument, "--help") == 0) {
+            fputs(usage, stdout);
+            exit(EXIT_SUCCESS);
+        } else if (strcmp(argument, "--brief") == 0) {
+            options->brief = true;
+        } else if (strcmp(argument, "--depth") == 0) {
+            if (!parse_number(argument, ++at < count ? arguments[at] : "", 2, 16,
+                              &options->depth)) {
+                return false;
+            }
+        } else if (is_known(argument)) {
+            options->words[options->word_count++] = argument;
+        } else {
+            fprintf(stderr, "'%s' is no option, scenario or label\n%s", argument, usage);
+            return false;
+        }
+    }
+    return true;
+}
+
+/** Adds to `executions`, and says whether the scenario passed. */
+static bool run(const struct scenario *scenario, const struct options *options,
+                uint64_t *executions) {
+    memset(outcomes, 0, sizeof outcomes);
+    const struct program program = program_for(scenario);
+    const struct verdict verdict = explore(&program, (uint32_t)options->depth);
+    *executions += verdict.executions;
+    if (verdict.failure) {
+        printf("FAILED %s at depth %" PRIu32 ": %s\n", scenario->name, verdict.depth,
+               verdict.failure);
+        if (!options->brief) {
+            print_steps(&verdict);
+        }
+        return false;
+    }
+    for (size_t at = 0; at < MOST_OUTCOMES && outcomes[at].text; at++) {
+        if (!outcomes[at].seen) {
+            printf("FAILED %s, in which this never holds: %s\n", scenario->name, outcomes[at].text);
+            return false;
+        }
+    }
+    if (!options->brief) {
+        printf("%10" PRIu64 "  %s [%s]\n", verdict.executions, scenario->name, scenario->labels);
+    }
+    return true;
+}
+
+int main(int count, char **arguments) {
+    struct options options;
+    if (!parse_options(count, arguments, &options)) {
+        return EXIT_USAGE;
+    }
+    setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
+    uint32_t passed = 0;
+    uint32_t failed = 0;
+    uint64_t executions = 0;
+    for (const struct scenario *scenario = scenarios; scenario; scenario = scenario->next) {
+        if (!is_chosen(scenario, &options)) {
+            continue;
+        }
+        if (run(scenario, &options, &executions)) {
+            passed++;
+        } else if (options.brief) {
+            return EXIT_FAILURE;
+        } else {
+            failed++;
+        }
+    }
+    printf("verify: %" PRIu32 " scenarios passed and %" PRIu32 " failed, in %" PRIu64
+           " executions of depth %" PRIu64 " or less\n",
+           passed, failed, executions, options.depth);
+    return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

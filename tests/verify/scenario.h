@@ -1,0 +1,114 @@
+/* How to write a scenario: a tiny registry, two or three threads, and what must hold.
+ *
+ *     SCENARIO(resolve_sees_a_whole_payload, "publish", .pool = {.capacity = 1},
+ *              .threads = {spawn_one, read_first_slot})
+ *
+ * Put it in any file of scenarios/. Besides its own checks, an execution fails on a data race, in
+ * the library or on a payload, and if the books do not balance at its end (world.c). */
+#ifndef ENTREG_VERIFY_SCENARIO_H
+#define ENTREG_VERIFY_SCENARIO_H
+
+#include "checker.h"
+
+#include <stdatomic.h>
+
+struct scenario {
+    const char *name;
+    const char *labels;      /* the [labels] of src/ that it tests, apart by spaces */
+    entreg_config registry;  /* the allocator and max_workers are filled in */
+    entreg_pool_config pool; /* so are the payload, a struct unit, and its finalizer */
+    uint32_t entities;       /* how many of world.entities are spawned first */
+    bool unattached;         /* the last thread gets no worker, and attaches its own */
+
+    /* `before` and `after` may be NULL. They run alone, on the first thread's worker. */
+    void (*before)(entreg_worker *worker);
+    void (*threads[MAX_THREADS])(entreg_worker *worker);
+    void (*after)(entreg_worker *worker);
+
+    struct scenario *next;
+};
+
+#define SCENARIO(title, label_list, ...)                                                           \
+    __attribute__((constructor)) static void add_##title(void) {                                   \
+        static struct scenario scenario;                                                           \
+        scenario = (struct scenario){.name = #title, .labels = label_list, __VA_ARGS__};           \
+        add_scenario(&scenario);                                                                   \
+    }
+
+#define TEXT_OF_(line) #line
+#define PLACE_(line) __FILE__ ":" TEXT_OF_(line) ": "
+
+/** Must hold in every execution. */
+#define CHECK(condition) ((condition) ? (void)0 : fail_execution(PLACE_(__LINE__) #condition))
+
+/** Must hold in some execution, which shows that the scenario reaches the case that it is about.
+ *  Gives the condition. */
+#define SOMETIMES(condition) note_outcome(PLACE_(__LINE__) #condition, condition)
+
+void add_scenario(struct scenario *scenario);
+bool note_outcome(const char *text, bool holds);
+
+/* ---- What the threads work on ---- */
+
+enum { INTACT = 1, NOTE = 7 };
+
+struct unit {
+    uint32_t condition; /* INTACT until it is finalized */
+    uint32_t note;
+};
+
+/** Watched by the checker, as payloads are. */
+struct board {
+    _Atomic uint64_t mailbox;
+    entreg_link link;
+    uint32_t note;
+};
+
+/** Not watched: threads may keep score here, and that orders nothing. Zeroed for each execution. */
+extern struct world {
+    entreg_registry *registry;
+    entreg_pool *pool;
+    struct board *board;
+    entreg_handle entities[2];
+    uint32_t wins;
+    uint32_t finalized;
+    uint64_t result;
+} world;
+
+struct program program_for(const struct scenario *scenario);
+
+/** Enters an entity in the books: it must be new, and be finalized exactly once. */
+void book(entreg_handle handle);
+
+/** Spawns an intact unit, and books it. `out` may be NULL. */
+entreg_status try_spawn(entreg_worker *worker, entreg_handle *out);
+entreg_handle must_spawn(entreg_worker *worker);
+
+/** Reserves a slot, makes its unit intact, and books it. */
+entreg_handle must_reserve(entreg_worker *worker);
+
+/** Reads a payload, which must be whole and not finalized. False if it is NULL. */
+bool inspect(entreg_handle handle, const void *payload);
+
+entreg_pool_stats pool_stats(void);
+
+/* A handle can pass between threads with no ordering at all. */
+
+static inline void post(entreg_handle handle) {
+    atomic_store_explicit(&world.board->mailbox, handle, memory_order_relaxed);
+}
+
+static inline entreg_handle posted(void) {
+    return atomic_load_explicit(&world.board->mailbox, memory_order_relaxed);
+}
+
+/* ---- Threads that many scenarios use. "First" is world.entities[0] ---- */
+
+void spawn_and_post(entreg_worker *worker);
+void read_first(entreg_worker *worker);
+void kill_first(entreg_worker *worker);
+void kill_first_and_collect(entreg_worker *worker);
+void collect(entreg_worker *worker);
+void tick(entreg_worker *worker);
+
+#endif

@@ -1,0 +1,128 @@
+/* Kills, corpses, and the way of the dead to a collector. */
+#include "verify/scenario.h"
+
+static void race_to_kill(entreg_worker *worker) {
+    world.wins += SOMETIMES(entreg_kill(worker, world.entities[0]) == ENTREG_OK);
+}
+
+static void race_to_kill_at_tick(entreg_worker *worker) {
+    world.wins += SOMETIMES(entreg_kill_at_tick(worker, world.entities[0]) == ENTREG_OK);
+}
+
+static void race_to_kill_a_batch(entreg_worker *worker) {
+    world.wins += SOMETIMES(entreg_kill_many(worker, world.entities, 1, NULL) == 1);
+}
+
+static void one_won(entreg_worker *worker) {
+    tick(worker);
+    CHECK(world.wins == 1 && world.finalized == 1);
+}
+
+SCENARIO(one_of_racing_kills_wins, "kill", .pool = {.capacity = 1}, .entities = 1,
+         .threads = {race_to_kill, race_to_kill_at_tick, race_to_kill_a_batch}, .after = one_won)
+
+/* ---- Corpses ---- */
+
+static void write_last_words(entreg_worker *worker,
+                             entreg_status (*kill)(entreg_worker *, entreg_handle)) {
+    const entreg_section section = entreg_enter(worker);
+    struct unit *unit = entreg_resolve(section, world.pool, world.entities[0]);
+    unit->note = NOTE;
+    CHECK(kill(worker, world.entities[0]) == ENTREG_OK);
+    entreg_leave(section);
+}
+
+static void write_and_kill(entreg_worker *worker) {
+    write_last_words(worker, entreg_kill);
+}
+
+static void write_and_kill_at_tick(entreg_worker *worker) {
+    write_last_words(worker, entreg_kill_at_tick);
+}
+
+static void read_last_words(entreg_worker *worker) {
+    const entreg_section section = entreg_enter(worker);
+    const struct unit *corpse = entreg_corpse(section, world.pool, world.entities[0]);
+    CHECK(!SOMETIMES(corpse != NULL) || corpse->note == NOTE);
+    entreg_leave(section);
+}
+
+SCENARIO(a_corpse_has_its_killers_last_writes, "corpse",
+         .pool = {.capacity = 1, .reuse_delay_ns = 9}, .entities = 1,
+         .threads = {write_and_kill, read_last_words})
+
+SCENARIO(a_corpse_that_the_tick_relinks_has_them_too, "corpse inbox",
+         .pool = {.capacity = 1, .reuse_delay_ns = 9}, .entities = 1,
+         .threads = {write_and_kill, tick, read_last_words})
+
+static void clear_the_dying(entreg_worker *worker) {
+    if (entreg_state_of(world.registry, world.entities[0]) == ENTREG_STATE_DYING) {
+        CHECK(entreg_pool_clear(worker, world.pool) == ENTREG_OK);
+    }
+}
+
+SCENARIO(a_corpse_has_the_last_writes_of_who_left_it_dying, "corpse",
+         .pool = {.capacity = 1, .reuse_delay_ns = 9}, .entities = 1,
+         .threads = {write_and_kill_at_tick, clear_the_dying, read_last_words})
+
+/* ---- Inboxes ---- */
+
+static void kill_second(entreg_worker *worker) {
+    CHECK(entreg_kill(worker, world.entities[1]) == ENTREG_OK);
+}
+
+SCENARIO(killers_that_share_an_inbox_lose_no_dead, "inbox", .pool = {.capacity = 2}, .entities = 2,
+         .threads = {kill_first, kill_second, collect})
+
+static void kill_both_in_a_section(entreg_worker *worker) {
+    const entreg_section section = entreg_enter(worker);
+    kill_first(worker);
+    kill_second(worker);
+    entreg_leave(section);
+}
+
+SCENARIO(a_collector_gets_a_whole_chain_of_dead, "inbox", .pool = {.capacity = 2, .shards = 2},
+         .entities = 2, .threads = {kill_both_in_a_section, collect})
+
+SCENARIO(a_tick_gets_a_whole_chain_of_corpses, "inbox",
+         .pool = {.capacity = 2, .reuse_delay_ns = 9}, .entities = 2,
+         .threads = {kill_both_in_a_section, tick})
+
+/* ---- Turns ---- */
+
+static void collect_one(entreg_worker *worker) {
+    SOMETIMES(entreg_collect(worker, 1) == 1);
+}
+
+SCENARIO(collectors_take_turns_at_a_shard, "turn", .pool = {.capacity = 2}, .entities = 2,
+         .before = kill_both_in_a_section, .threads = {collect_one, collect_one})
+
+static void race_to_advance(entreg_worker *worker) {
+    const entreg_status status = entreg_advance(worker, 1);
+    CHECK(status == ENTREG_OK || SOMETIMES(status == ENTREG_BUSY));
+    world.wins += status == ENTREG_OK;
+}
+
+static void no_tick_is_lost(entreg_worker *worker) {
+    (void)worker;
+    entreg_stats stats;
+    CHECK(entreg_get_stats(world.registry, &stats) == ENTREG_OK);
+    CHECK(world.wins >= 1 && stats.ticks == world.wins && stats.clock_ns == world.wins);
+}
+
+SCENARIO(ticks_take_turns, "turn", .pool = {.capacity = 1, .reuse_delay_ns = 1}, .entities = 1,
+         .before = kill_first, .threads = {race_to_advance, race_to_advance},
+         .after = no_tick_is_lost)
+
+static void drain(entreg_worker *worker) {
+    const entreg_status status = entreg_drain(worker, world.pool);
+    CHECK(!SOMETIMES(status == ENTREG_OK) || world.finalized != 0);
+}
+
+static void kill_second_and_collect(entreg_worker *worker) {
+    kill_second(worker);
+    collect(worker);
+}
+
+SCENARIO(a_drain_that_succeeds_leaves_no_older_dead, "tally", .pool = {.capacity = 2},
+         .entities = 2, .before = kill_first, .threads = {drain, kill_second_and_collect})

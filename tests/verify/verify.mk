@@ -1,0 +1,29 @@
+# The library's own C under Relacy (checker.h). The library and the scenarios are compiled as if
+# for ThreadSanitizer; the checker is not, and is linked in place of that runtime.
+
+VERIFY_PACKAGES := g++ binutils relacy-dev
+VERIFY_QUICK_DEPTH := 3
+VERIFY_DEPTH := 4
+
+# A fortified longjmp refuses to switch between Relacy's fibers.
+$(eval $(call variant,checker,$$(CC),$$(CXX),-O2 -U_FORTIFY_SOURCE))
+$(eval $(call variant,verify,$$(CC),$$(CXX),\
+    -O1 -g1 -U_FORTIFY_SOURCE -fno-builtin -fsanitize=thread -iquote src))
+
+# Snapshots overlap no other call, so they are left out.
+VERIFY_SOURCES := tests/verify/world.c $(sort $(wildcard tests/verify/scenarios/*.c)) \
+    $(filter-out src/save.c src/restore.c src/snapshot.c src/exports.c,$(SOURCES))
+
+$(BUILD)/verify/verify: $(VERIFY_SOURCES:%.c=$(BUILD)/verify/%.o) \
+    $(addprefix $(BUILD)/checker/tests/verify/,main.o trace.o checker.o)
+	$(QUIET)$(CXX) $(LDFLAGS) -no-pie -o $@ $^ -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset
+
+.PHONY: verify run-verify test-verify
+verify: ## check the library's orderings under a weak-memory model
+	@$(NEED) $(PACKAGES) $(VERIFY_PACKAGES)
+	@$(MAKE) run-verify
+run-verify: $(BUILD)/verify/verify
+	@$< --depth $(VERIFY_DEPTH) $(ARGS)
+test-verify: $(BUILD)/verify/verify
+	@$< --depth $(VERIFY_QUICK_DEPTH)
+

@@ -1,0 +1,197 @@
+/* What every execution begins and ends with, and the helpers of scenario.h. */
+#include "scenario.h"
+
+enum { MOST_ENTITIES = 16, SMALL_POOL = 4 };
+
+struct world world;
+
+static const struct scenario *current;
+static entreg_worker *workers[MAX_THREADS];
+
+static struct ledger {
+    entreg_handle handles[MOST_ENTITIES];
+    uint32_t count;
+} booked, finalized;
+
+static bool is_in(const struct ledger *ledger, entreg_handle handle) {
+    for (uint32_t at = 0; at < ledger->count; at++) {
+        if (ledger->handles[at] == handle) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void book(entreg_handle handle) {
+    CHECK(!is_in(&booked, handle) && booked.count < MOST_ENTITIES);
+    booked.handles[booked.count++] = handle;
+}
+
+bool inspect(entreg_handle handle, const void *payload) {
+    const struct unit *unit = payload;
+    CHECK(!unit || (unit->condition == INTACT && !is_in(&finalized, handle)));
+    return unit != NULL;
+}
+
+static void finalize(entreg_worker *worker, entreg_handle handle, void *payload, void *context) {
+    (void)worker, (void)context;
+    CHECK(inspect(handle, payload) && finalized.count < MOST_ENTITIES);
+    *(struct unit *)payload = (struct unit){0};
+    finalized.handles[finalized.count++] = handle;
+    world.finalized++;
+}
+
+entreg_status try_spawn(entreg_worker *worker, entreg_handle *out) {
+    entreg_handle handle;
+    const entreg_status status =
+        entreg_spawn(worker, world.pool, &(struct unit){.condition = INTACT}, &handle);
+    if (status == ENTREG_OK) {
+        book(handle);
+    }
+    if (out) {
+        *out = handle;
+    }
+    return status;
+}
+
+entreg_handle must_spawn(entreg_worker *worker) {
+    entreg_handle handle;
+    CHECK(try_spawn(worker, &handle) == ENTREG_OK);
+    return handle;
+}
+
+entreg_handle must_reserve(entreg_worker *worker) {
+    entreg_handle handle;
+    void *payload;
+    CHECK(entreg_reserve(worker, world.pool, &handle, &payload) == ENTREG_OK);
+    ((struct unit *)payload)->condition = INTACT;
+    book(handle);
+    return handle;
+}
+
+entreg_pool_stats pool_stats(void) {
+    entreg_pool_stats stats;
+    CHECK(entreg_pool_get_stats(world.pool, &stats) == ENTREG_OK);
+    return stats;
+}
+
+/* ---- Common threads ---- */
+
+void spawn_and_post(entreg_worker *worker) {
+    post(must_spawn(worker));
+}
+
+void read_first(entreg_worker *worker) {
+    const entreg_section section = entreg_enter(worker);
+    SOMETIMES(inspect(world.entities[0], entreg_resolve(section, world.pool, world.entities[0])));
+    entreg_leave(section);
+}
+
+void kill_first(entreg_worker *worker) {
+    CHECK(entreg_kill(worker, world.entities[0]) == ENTREG_OK);
+}
+
+void kill_first_and_collect(entreg_worker *worker) {
+    kill_first(worker);
+    collect(worker);
+}
+
+void collect(entreg_worker *worker) {
+    SOMETIMES(entreg_collect(worker, SIZE_MAX) != 0);
+}
+
+void tick(entreg_worker *worker) {
+    CHECK(entreg_tick(worker, 1) == ENTREG_OK);
+}
+
+/* ---- An execution ---- */
+
+static void *allocate(void *context, size_t bytes, size_t alignment) {
+    (void)context;
+    return allocate_shared(bytes, alignment);
+}
+
+static void release(void *context, void *block, size_t bytes, size_t alignment) {
+    (void)context, (void)block, (void)bytes, (void)alignment;
+}
+
+static uint32_t thread_count(void) {
+    return current->threads[2] ? 3 : 2;
+}
+
+static void before(void) {
+    world = (struct world){.board = allocate_shared(sizeof(struct board), _Alignof(struct board))};
+    booked.count = finalized.count = 0;
+
+    entreg_config config = current->registry;
+    config.allocator = &(entreg_allocator){allocate, release, NULL, true};
+    config.max_workers = thread_count();
+    CHECK(entreg_create(&config, &world.registry) == ENTREG_OK);
+
+    entreg_pool_config pool = current->pool;
+    pool.payload_size = sizeof(struct unit);
+    pool.payload_align = _Alignof(struct unit);
+    pool.finalize = finalize;
+    CHECK(entreg_pool_create(world.registry, &pool, &world.pool) == ENTREG_OK);
+
+    for (uint32_t number = 0; number < thread_count(); number++) {
+        workers[number] = NULL;
+        if (!current->unattached || number + 1 < thread_count()) {
+            CHECK(entreg_attach(world.registry, NULL, &workers[number]) == ENTREG_OK);
+        }
+        if (config.lanes != 0) {
+            CHECK(entreg_set_lane(workers[number], number % config.lanes) == ENTREG_OK);
+        }
+    }
+    for (uint32_t at = 0; at < current->entities; at++) {
+        world.entities[at] = must_spawn(workers[0]);
+    }
+    if (current->before) {
+        current->before(workers[0]);
+    }
+}
+
+static void thread(uint32_t number) {
+    current->threads[number](workers[number]);
+}
+
+/** Once everything is killed, each entity has been finalized once, and no slot is lost. */
+static void balance_books(entreg_worker *worker) {
+    CHECK(entreg_pool_clear(worker, world.pool) == ENTREG_OK);
+    if (current->registry.lanes == 0) {
+        CHECK(entreg_drain(worker, world.pool) == ENTREG_OK);
+    } else {
+        for (uint32_t ticks = 0; ticks <= current->registry.lag_ticks; ticks++) {
+            tick(worker);
+        }
+    }
+    CHECK(finalized.count == booked.count);
+    for (uint32_t at = 0; at < booked.count; at++) {
+        CHECK(is_in(&finalized, booked.handles[at]));
+    }
+    const entreg_pool_stats stats = pool_stats();
+    CHECK(stats.free + stats.retired == current->pool.capacity);
+    CHECK(stats.alive + stats.reserved + stats.waiting + stats.corpses + stats.held == 0);
+    CHECK(stats.holds == 0);
+
+    if (current->registry.lanes == 0 && stats.free - stats.free_fixed <= SMALL_POOL) {
+        const entreg_section section = entreg_enter(worker);
+        for (uint32_t slot = stats.free_fixed; slot < stats.free; slot++) {
+            must_spawn(worker);
+        }
+        CHECK(try_spawn(worker, NULL) == ENTREG_FULL);
+        entreg_leave(section);
+    }
+}
+
+static void after(void) {
+    if (current->after) {
+        current->after(workers[0]);
+    }
+    balance_books(workers[0]);
+}
+
+struct program program_for(const struct scenario *scenario) {
+    current = scenario;
+    return (struct program){thread_count(), before, thread, after};
+}
