@@ -1,0 +1,191 @@
+/* Memory: what a pool asks for beside its payloads, and what is resident. */
+#include "common/random.h"
+#include "studies.hpp"
+#include "trial.hpp"
+#include "world.hpp"
+
+#include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <fstream>
+
+namespace {
+
+/** The process's own pages, which leaves out its code. */
+double resident_bytes() {
+    malloc_trim(0);
+    std::ifstream totals("/proc/self/smaps_rollup");
+    double kib = 0;
+    for (std::string word; totals >> word;) {
+        if (word == "Anonymous:" && totals >> kib) {
+            return 1024 * kib;
+        }
+    }
+    fail("cannot read the resident memory from /proc/self/smaps_rollup");
+}
+
+/** Measures in a new process, where no allocator has memory left over from the last one.
+ *  The caller must have no other threads. */
+double in_child(const std::function<double()> &measure) {
+    int ends[2];
+    fflush(stdout);
+    const pid_t child = pipe(ends) == 0 ? fork() : -1;
+    if (child < 0) {
+        fail("cannot start a process to measure memory in");
+    }
+    double result = 0;
+    if (child == 0) {
+        prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+        resident_bytes(); /* its own first use takes a few pages */
+        result = measure();
+        _exit(write(ends[1], &result, sizeof result) == sizeof result ? 0 : 1);
+    }
+    close(ends[1]);
+    const bool answered = read(ends[0], &result, sizeof result) == sizeof result;
+    close(ends[0]);
+    waitpid(child, nullptr, 0);
+    if (!answered) {
+        fail("a measurement of memory failed");
+    }
+    return result;
+}
+
+/** All that the pool asks of its allocator, but for the payloads, over its capacity. */
+double bookkeeping_bytes(entreg_pool_config pool_config, entreg_config config) {
+    size_t last_bytes = 0; /* the pool's block comes after the registry's */
+    const entreg_allocator counting = {
+        [](void *context, size_t bytes, size_t alignment) {
+            *static_cast<size_t *>(context) = bytes;
+            return aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
+        },
+        [](void *, void *block, size_t, size_t) { free(block); }, &last_bytes, false};
+    config.allocator = &counting;
+    const World world(pool_config, config);
+    return static_cast<double>(last_bytes) / pool_config.capacity - sizeof(Entity);
+}
+
+void report_bookkeeping(Report &report, const Topic &topic) {
+    const auto row = [&](const char *name, const entreg_pool_config &pool_config,
+                         const entreg_config &config) {
+        const double bytes = bookkeeping_bytes(pool_config, config);
+        report.add(topic, name, "bytes_per_slot", bytes);
+        printf("    %-14s %7.2f\n", name, bytes);
+    };
+    entreg_pool_config plain = pool_for(topic.setting);
+    plain.capacity = topic.setting.size;
+    entreg_pool_config holds = plain, zones = plain;
+    holds.holds = true;
+    zones.max_loaded_zones = plain.capacity / 100;
+    entreg_config lanes{};
+    lanes.lanes = 64;
+
+    puts("  bookkeeping at that capacity, in bytes a slot");
+    row("plain", plain, {});
+    row("holds", holds, {});
+    row("zones", zones, {});
+    row("64-lanes", plain, lanes);
+}
+
+/** STEADY stays with one worker. DRIFTING passes from each worker to the next by random deaths,
+ *  and JUMPING all dies before the next worker spawns it again. */
+enum class Motion { STEADY, DRIFTING, JUMPING };
+
+/** Resident memory, the registry's included, over the payloads of the most slots ever taken. */
+double resident_ratio(uint32_t size, Motion motion) {
+    constexpr uint32_t WORKERS = 8;
+    std::vector<Handle> living(size, ~ENTREG_NULL);
+    const double before = resident_bytes();
+
+    entreg_pool_config config = pool_for({size, 1});
+    config.capacity = ENTREG_MAX_CAPACITY; /* so that nothing but the library's thrift limits it */
+    World world(config);
+    std::array<entreg_worker *, WORKERS> workers;
+    std::generate(workers.begin(), workers.end(), [&] { return world.add_worker(); });
+
+    uint32_t peak = 0;
+    uint64_t random = 1;
+    for (uint32_t stage = 0; stage <= WORKERS; stage++) {
+        entreg_worker *worker = workers[motion == Motion::STEADY ? 0 : stage % WORKERS];
+        const bool afresh = stage == 0 || motion == Motion::JUMPING;
+        if (afresh) {
+            must(entreg_pool_clear(worker, world.pool), "entreg_pool_clear");
+            must(entreg_tick(worker, FRAME_NS), "entreg_tick");
+        }
+        for (uint32_t first = 0; first < size; first += JOB) {
+            const entreg_section section = entreg_enter(worker);
+            for (uint32_t at = first; at < std::min(first + JOB, size); at++) {
+                const uint32_t place = afresh ? at : random_below(&random, size);
+                if (!afresh) {
+                    must(entreg_kill(worker, living[place]), "entreg_kill");
+                }
+                living[place] = world.spawn(worker, place);
+            }
+            entreg_leave(section);
+            peak = std::max(peak, config.capacity - world.stats().free);
+            entreg_collect(worker, SIZE_MAX);
+        }
+    }
+    return (resident_bytes() - before) / (static_cast<double>(peak) * sizeof(Entity));
+}
+
+void report_motions(Report &report, const Topic &topic) {
+    puts("  resident / payloads of the peak of taken slots, with 8 workers and 2^26 slots");
+    for (const auto &motion : {std::pair{"steady", Motion::STEADY},
+                               {"drifting", Motion::DRIFTING},
+                               {"jumping", Motion::JUMPING}}) {
+        const double ratio =
+            in_child([&] { return resident_ratio(topic.setting.size, motion.second); });
+        report.add(topic, motion.first, "resident_ratio", ratio);
+        printf("    %-14s %7.2f\n", motion.first, ratio);
+    }
+}
+
+double resident_bytes_each(const Peer &peer, Setting setting) {
+    const auto &workloads = all_workloads();
+    const Workload &churn = *std::find_if(workloads.begin(), workloads.end(), [](const auto &each) {
+        return std::string(each.name) == "churn";
+    });
+    Team team(1);
+    team.run([](uint32_t) {}); /* its thread has started */
+    const double before = resident_bytes();
+    const std::unique_ptr<Trial> trial = churn.make({"memory", peer, setting, team});
+    trial->warm_up();
+    trial->audit();
+    return (resident_bytes() - before) / setting.size - sizeof(Handle); /* the list of the living */
+}
+
+void report_peers(const Options &options, Report &report, const Topic &topic) {
+    puts("  resident after random kills and spawns, in bytes an entity of 64");
+    for (const Peer &peer : all_peers()) {
+        if (takes_part(peer, options) && peer.only.empty()) {
+            const double bytes = in_child([&] { return resident_bytes_each(peer, topic.setting); });
+            report.add(topic, peer.name, "resident_bytes_each", bytes);
+            printf("    %-14s %7.1f\n", peer.name, bytes);
+        }
+    }
+}
+
+double empty_pool_mib() {
+    const double before = resident_bytes();
+    World world(pool_for({ENTREG_MAX_CAPACITY, 1}));
+    must(entreg_tick(world.add_worker(), FRAME_NS), "entreg_tick");
+    return (resident_bytes() - before) / (1 << 20);
+}
+
+} // namespace
+
+void study_memory(const Options &options, Report &report) {
+    for (const uint32_t size : options.sizes_or(std::array{USUAL_SIZE, UINT32_C(1000000)})) {
+        const Topic topic = {"memory", {size, 1}};
+        printf("\nmemory, %s entities\n", with_commas(size).c_str());
+        report_bookkeeping(report, topic);
+        report_motions(report, topic);
+        report_peers(options, report, topic);
+    }
+    const double mib = in_child(empty_pool_mib);
+    report.add({"memory", {0, 1}}, "empty", "resident_mib", mib);
+    printf("\nA registry with an empty pool of 2^26 slots has %.3f MiB resident.\n", mib);
+}

@@ -1,0 +1,73 @@
+/* The parts of a run: the contests of all competitors, and the studies with a shape of their own.
+ */
+#ifndef BENCH_STUDIES_HPP
+#define BENCH_STUDIES_HPP
+
+#include "common/clock.h"
+#include "options.hpp"
+#include "report.hpp"
+
+#include <array>
+
+constexpr uint32_t USUAL_SIZE = 65536;
+constexpr std::array<uint32_t, 4> USUAL_SIZES = {4096, USUAL_SIZE, 1000000, 10000000};
+constexpr std::array<uint32_t, 2> FEATURE_SIZES = {100000, 1000000};
+
+/** Above this size, only two competitors are in memory at a time. */
+constexpr uint32_t LARGE_SIZE = 2000000;
+
+/** entreg on one thread, in a race on several: its ratio is the speed-up. */
+constexpr const char *ALONE = "entreg-on-1-thread";
+
+/** Installed, and either chosen or entreg itself. */
+inline bool takes_part(const Peer &peer, const Options &options) {
+    return peer.open && (&peer == &all_peers().front() || is_chosen(options.peers, peer.name));
+}
+
+/** Whether each thread gets enough entities to work on. If not, it says so. */
+bool is_workable(Setting setting);
+void print_peer(const Peer &peer);
+
+void run_contests(const Options &options, Report &report);
+
+struct Study {
+    const char *name;
+    const char *about;
+    void (*run)(const Options &options, Report &report);
+};
+
+void study_latency(const Options &options, Report &report);
+void study_idle_tick(const Options &options, Report &report);
+void study_memory(const Options &options, Report &report);
+void study_zones(const Options &options, Report &report);
+void study_snapshot(const Options &options, Report &report);
+
+inline constexpr std::array<Study, 5> STUDIES = {{
+    {"memory", "bookkeeping and resident memory, without huge pages", study_memory},
+    {"latency", "percentiles of single kills, spawns and ticks", study_latency},
+    {"idle", "a tick with nothing to do, by capacity and population", study_idle_tick},
+    {"zones", "a pass over all zones, and a move, tick included", study_zones},
+    {"snapshot", "save and restore against a memcpy of the snapshot, per entity", study_snapshot},
+}};
+
+/** A turn for a step on one thread that times its own work. */
+template <class Step>
+Contestant contestant(std::string name, const Options &options, Step step) {
+    return {std::move(name), [turn_ns = options.turn_ns(), step] {
+                step(); /* brings back what the last contestant pushed out of the caches */
+                Sample sample;
+                while (sample.ns < turn_ns) {
+                    sample += step();
+                }
+                return sample;
+            }};
+}
+
+template <class Work>
+Sample timed(uint64_t operations, Work work) {
+    const uint64_t start_ns = clock_now_ns();
+    work();
+    return {operations, clock_now_ns() - start_ns};
+}
+
+#endif
