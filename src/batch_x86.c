@@ -8,11 +8,11 @@
  * either, so a compiler fence stands on each side.
  *
  * Sanitizers and model checkers cannot see into a gather, so their builds, and programs that run
- * under ThreadSanitizer, take the portable loop. */
+ * under ThreadSanitizer, take the portable loop. So do unoptimised builds. */
 #include "batch.h"
 
-#if defined(__x86_64__) && defined(__GNUC__) && !defined(__ILP32__) && !defined(_WIN32) &&         \
-    !defined(BUILT_WITH_TSAN) && !defined(__SANITIZE_ADDRESS__)
+#if defined(__x86_64__) && defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(__ILP32__) &&    \
+    !defined(_WIN32) && !defined(BUILT_WITH_TSAN) && !defined(__SANITIZE_ADDRESS__)
 #include <immintrin.h>
 
 static ALWAYS_INLINE void compiler_fence(void) {

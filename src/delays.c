@@ -68,7 +68,7 @@ static void expire_corpses(entreg_worker *worker, entreg_pool *pool, uint32_t co
         count_event(pool, local, index, EVENT_EXPIRE);
         if (dead.length == HAND_OVER_EVERY || count == 0) {
             er_inbox_push(pool, &pool->shards[shard].dead, &dead);
-            shard = (shard + 1) % shards_in_use(pool);
+            shard = shard + 1 < shards_in_use(pool) ? shard + 1 : 0;
         }
     }
 }

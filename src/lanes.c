@@ -93,11 +93,15 @@ void er_lanes_refill(entreg_pool *pool) {
     uint32_t unstocked = tally.free;
     uint64_t wanted = 0;
     uint32_t wanting = 0;
-    for (struct lane *lane = lanes->lane; lane != lanes->lane + lane_count; lane++) {
+    for (uint32_t number = 0; number < lane_count; number++) {
+        struct lane *lane = &lanes->lane[number];
         tidy_lane(pool, lane);
         unstocked -= lane->stocked;
         wanted += lane->quota - lane->stocked;
         wanting += lane->stocked < lane->quota;
+    }
+    if (wanting == 0) {
+        return;
     }
     uint32_t to_deal = wanted < unstocked ? (uint32_t)wanted : unstocked;
     open_groups(pool, ordinary_slots(pool) - unstocked + to_deal);

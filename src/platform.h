@@ -42,7 +42,7 @@ __attribute__((weak, cold)) void __asan_unpoison_memory_region(const volatile vo
 #define SANITIZER_CALL(entry, ...) (SANITIZER_PRESENT(entry) ? entry(__VA_ARGS__) : (void)0)
 #else
 #define SANITIZER_PRESENT(entry) false
-#define SANITIZER_CALL(entry, ...) ((void)sizeof((__VA_ARGS__)))
+#define SANITIZER_CALL(entry, ...) ((void)0)
 #endif
 
 static ALWAYS_INLINE bool under_tsan(void) {
@@ -54,20 +54,22 @@ static ALWAYS_INLINE bool under_asan(void) {
 }
 
 static ALWAYS_INLINE void tsan_acquire(const void *address) {
+    (void)address;
     SANITIZER_CALL(__tsan_acquire, (void *)address);
 }
 
 static ALWAYS_INLINE void tsan_release(const void *address) {
+    (void)address;
     SANITIZER_CALL(__tsan_release, (void *)address);
 }
 
 static ALWAYS_INLINE void asan_poison(const void *address, size_t bytes) {
-    (void)address;
+    (void)address, (void)bytes;
     SANITIZER_CALL(__asan_poison_memory_region, address, bytes);
 }
 
 static ALWAYS_INLINE void asan_unpoison(const void *address, size_t bytes) {
-    (void)address;
+    (void)address, (void)bytes;
     SANITIZER_CALL(__asan_unpoison_memory_region, address, bytes);
 }
 

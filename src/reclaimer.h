@@ -9,8 +9,9 @@
 struct entreg_reclaimer {
     size_t (*state_bytes)(uint32_t workers);
 
-    /* These four may be NULL. */
+    /* These five may be NULL. */
     void (*open)(void *state);
+    bool (*can_close)(void); /* on this thread, now */
     void (*close)(void *state);
     void (*attach)(void *state, uint32_t worker);
     void (*detach)(void *state, uint32_t worker);

@@ -30,6 +30,11 @@ static size_t rcu_bytes(uint32_t workers) {
     return sizeof(struct rcu_state) + workers * sizeof(uint64_t);
 }
 
+/* The callback that closing waits for would itself wait for this thread. */
+static bool rcu_can_close(void) {
+    return !urcu_memb_read_ongoing();
+}
+
 static void rcu_close(void *state) {
     struct rcu_state *rcu = state;
     /* A pending callback must not outlive the registry, and ending the turn is its last touch.
@@ -95,6 +100,7 @@ static bool rcu_passed(void *state, uint64_t mark, uint32_t workers) {
 const entreg_reclaimer *entreg_reclaimer_urcu(void) {
     static const entreg_reclaimer reclaimer = {
         .state_bytes = rcu_bytes,
+        .can_close = rcu_can_close,
         .close = rcu_close,
         .attach = rcu_attach,
         .detach = rcu_detach,

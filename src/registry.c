@@ -48,8 +48,10 @@ entreg_status entreg_destroy(entreg_registry *registry) {
     if (!registry) {
         return ENTREG_INVALID;
     }
+    const entreg_reclaimer *reclaimer = registry->config.reclaimer;
     if (sync_load(&registry->workers_attached, RELAXED) != 0 ||
-        sync_load(&registry->closing, RELAXED)) {
+        sync_load(&registry->closing, RELAXED) ||
+        (reclaimer->can_close && !reclaimer->can_close())) {
         return ENTREG_BUSY;
     }
     FOR_EACH_POOL(pool, registry) {
@@ -64,8 +66,8 @@ entreg_status entreg_destroy(entreg_registry *registry) {
     for (entreg_pool *pool; (pool = pool_after(registry, 0)) != NULL;) {
         er_pool_free(pool);
     }
-    if (registry->config.reclaimer->close) {
-        registry->config.reclaimer->close(registry->reclaimer_state);
+    if (reclaimer->close) {
+        reclaimer->close(registry->reclaimer_state);
     }
     release_block(registry->block, registry->allocator);
     return ENTREG_OK;

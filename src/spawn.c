@@ -91,7 +91,7 @@ entreg_status entreg_spawn(entreg_worker *worker, entreg_pool *pool, const void 
     entreg_status status = ENTREG_INVALID;
     if (begin_call_on(worker, pool)) {
         struct local *local = local_of(pool, worker);
-        uint32_t index;
+        uint32_t index = 0;
         status = take_slot(worker, pool, local, 1, &index);
         if (status == ENTREG_OK) {
             handle = spawn_in(pool, local, index, init);
@@ -114,7 +114,7 @@ static entreg_status take_slots(entreg_worker *worker, entreg_pool *pool, uint32
         !er_shards_expect(pool, count)) {
         return ENTREG_WAITING;
     }
-    for (uint32_t taken = 0, index; taken < count; taken++) {
+    for (uint32_t taken = 0, index = 0; taken < count; taken++) {
         const entreg_status status =
             take_slot(worker, pool, local_of(pool, worker), count - taken, &index);
         if (status != ENTREG_OK) {
@@ -187,7 +187,7 @@ entreg_status entreg_reserve(entreg_worker *worker, entreg_pool *pool, entreg_ha
         return deliver(refusal(ENTREG_INVALID), out, payload);
     }
     struct local *local = local_of(pool, worker);
-    uint32_t index;
+    uint32_t index = 0;
     const entreg_status status = take_slot(worker, pool, local, 1, &index);
     const struct reservation reservation =
         status == ENTREG_OK

@@ -35,3 +35,4 @@ run-examples: $(EXAMPLE_PROGRAMS) $(SHARED_LIBRARY)
 
 TEST_TARGETS += run-examples
 TEST_PACKAGES += $(EXAMPLE_PACKAGES)
+LINT_FLAGS_docs/examples/openmp.c := -fopenmp

@@ -78,8 +78,8 @@ typedef struct entreg_pool_config {
      *  tick after the killer left its section, or of the tick that kills. Batching never
      *  shortens it, and lengthens it by at most 1/64. */
     uint64_t reuse_delay_ns;
-    /** A tick ends the oldest delays early while fewer slots than this are free or in their
-     *  grace period. */
+    /** A tick ends the oldest delays early while fewer slots than this are free (the fixed
+     *  ones aside) or in their grace period. */
     uint32_t min_free;
     /** The first slots, which only entreg_reserve_at and entreg_reserve_exact hand out. */
     uint32_t fixed_slots;

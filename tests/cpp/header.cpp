@@ -84,7 +84,7 @@ void hold_keeps_a_payload_until_its_scope_ends() {
     const auto id = owners.emplace(self, resource).id;
 
     std::vector<entreg::hold<owner>> holds;
-    for (int count = 0; count < 5; count++) {
+    while (holds.size() < 5) { // growing moves them
         holds.emplace_back(entreg::section(self), owners, id);
     }
     CHECK(self.kill(id) && self.tick(0) == ENTREG_OK);
