@@ -14,6 +14,9 @@ enum { RACE_STEPS = 256 };
 /* Goals are judged by a count of rounds, not by the clock. */
 enum { MAX_EXTRA_ROUNDS = 200 };
 
+/* Tells a hang from a reclaimer that is slow. */
+#define PATIENCE_NS UINT64_C(60000000000)
+
 struct options options = {.seed = 1, .threads = 8, .seconds = 5};
 struct goal recycled_in_race = {.name = "slots recycled"};
 
@@ -216,6 +219,16 @@ void meet(uint32_t count) {
 
 void dawdle(struct actor *actor, uint32_t odds) {
     if (one_in(actor, odds)) {
+        sched_yield();
+    }
+}
+
+void insist(struct actor *actor, entreg_status (*attempt)(entreg_worker *worker, entreg_pool *pool),
+            entreg_pool *pool) {
+    const uint64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
+    for (entreg_status status; (status = attempt(actor->worker, pool)) != ENTREG_OK;) {
+        EXPECT(status == ENTREG_WAITING);
+        EXPECT(clock_now_ns() < deadline_ns);
         sched_yield();
     }
 }

@@ -123,4 +123,8 @@ void meet(uint32_t count);
 /** Gives up the core, with odds of one in `odds`. */
 void dawdle(struct actor *actor, uint32_t odds);
 
+/** Repeats an attempt, such as entreg_drain, for as long as it gives ENTREG_WAITING. */
+void insist(struct actor *actor, entreg_status (*attempt)(entreg_worker *worker, entreg_pool *pool),
+            entreg_pool *pool);
+
 #endif

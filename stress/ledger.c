@@ -1,20 +1,14 @@
 #include "ledger.h"
 
-#include "common/clock.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #define POISON UINT64_C(0xdeaddeaddeaddead)
 
-/* Tells a hang from liburcu's thread being slow. */
-#define DRAIN_DEADLINE_NS UINT64_C(60000000000)
-
-/* The newest generation to which each thing has happened. The first two are plain, since the
- * library must order all of a slot's owners. */
 struct slot_entry {
+    /* The newest generations. Plain, since the library must order all of a slot's owners. */
     uint32_t reserved, finalized;
-    shared64 killed;
+    shared64 killed; /* the handle */
 };
 
 static struct slot_entry *entry_of(const struct ledger *ledger, entreg_handle handle) {
@@ -206,15 +200,6 @@ void ledger_audit(struct actor *host, const struct ledger *ledger) {
     EXPECT(peek(&ledger->cleared) ? dead >= peek(&ledger->killed) : dead == peek(&ledger->killed));
 }
 
-static void drain(struct actor *host, const struct ledger *ledger) {
-    const uint64_t deadline_ns = clock_now_ns() + DRAIN_DEADLINE_NS;
-    for (entreg_status status; (status = entreg_drain(host->worker, ledger->pool)) != ENTREG_OK;) {
-        EXPECT(status == ENTREG_WAITING && clock_now_ns() < deadline_ns);
-        dawdle(host, 1);
-    }
-    EXPECT(stats_of(ledger).waiting == 0);
-}
-
 static void fill(struct actor *host, struct ledger *ledger) {
     const entreg_pool_stats stats = stats_of(ledger);
     for (uint32_t left = stats.free - stats.free_fixed; left != 0; left--) {
@@ -226,7 +211,8 @@ static void fill(struct actor *host, struct ledger *ledger) {
 void ledger_close(struct actor *host, struct ledger *ledger) {
     ledger_audit(host, ledger);
     if (!ledger->config.on_claim) { /* a deterministic pool has no drain, and spawns by quota */
-        drain(host, ledger);
+        insist(host, entreg_drain, ledger->pool);
+        EXPECT(stats_of(ledger).waiting == 0);
         fill(host, ledger);
     }
     ledger->closing = true;
