@@ -1,0 +1,47 @@
+# libFuzzer on the reference model and on the snapshot loader, with ASan and UBSan.
+#
+#   make fuzz [FUZZERS=model|snapshot] [ARGS="libFuzzer's flags"]
+#
+# The corpus grows from run to run in $(BUILD)/fuzz/corpus, and a failing input is left in
+# $(BUILD)/fuzz. Run the fuzzer on that file to repeat it, or shrink one of the model's with
+# make model ARGS="--input FILE".
+
+FUZZERS ?= model snapshot
+FUZZ_CC ?= clang
+FUZZ_PACKAGES := clang libclang-rt-dev
+FUZZ := $(BUILD)/fuzz
+FUZZ_MODEL_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(filter-out %/main.c,$(wildcard tests/model/*.c)))
+
+$(eval $(call variant,fuzz,$$(FUZZ_CC),$$(FUZZ_CC),$$(CK_FLAGS) -DENTREG_CHECKED $$(ASAN_FLAGS) \
+    -fsanitize=fuzzer-no-link))
+# It is the library's paths that should steer the search, not those of the checks.
+$(FUZZ)/tests/%.o: OBJECT_FLAGS = $(PROGRAM_FLAGS) -fno-sanitize=fuzzer-no-link
+
+$(FUZZ)/model: $(FUZZ)/tests/fuzz/model.o $(FUZZ_MODEL_OBJECTS) $(fuzz_LIBS)
+	$(QUIET)$(fuzz_LINK) -fsanitize=fuzzer
+$(FUZZ)/snapshot: $(FUZZ)/tests/fuzz/snapshot.o $(FUZZ)/tests/fuzz/scene.o $(fuzz_LIBS)
+	$(QUIET)$(fuzz_LINK) -fsanitize=fuzzer
+$(FUZZ)/seeds: $(FUZZ)/tests/fuzz/seeds.o $(FUZZ)/tests/fuzz/scene.o $(FUZZ_MODEL_OBJECTS) $(fuzz_LIBS)
+	$(QUIET)$(fuzz_LINK)
+
+# $(call fuzz_run,FUZZER,CORPUS,FLAGS)
+fuzz_run = mkdir -p $(2) && $(FUZZ)/seeds $(1) $(2) && \
+    $(FUZZ)/$(1) -max_len=2400 -timeout=60 -artifact_prefix=$(FUZZ)/$(1)- $(3) $(2)
+
+.PHONY: fuzz
+fuzz: ## fuzz the reference model and the snapshot loader, for a minute each
+	@$(NEED) $(PACKAGES) $(FUZZ_PACKAGES)
+	@$(MAKE) $(FUZZERS:%=fuzz-long-%)
+fuzz-long-%: $(FUZZ)/% $(FUZZ)/seeds FORCE
+	$(call fuzz_run,$*,$(FUZZ)/corpus/$*,-max_total_time=60 $(ARGS))
+
+# The quick form starts from the seeds alone, and shows libFuzzer's log only if it fails.
+FUZZ_QUICK_RUNS_model := 1000
+FUZZ_QUICK_RUNS_snapshot := 10000
+TEST_TARGETS += fuzz-quick-model fuzz-quick-snapshot
+TEST_PACKAGES += $(FUZZ_PACKAGES)
+fuzz-quick-%: $(FUZZ)/% $(FUZZ)/seeds FORCE
+	@rm -rf $(FUZZ)/quick/$*
+	@$(call fuzz_run,$*,$(FUZZ)/quick/$*,-seed=1 -runs=$(FUZZ_QUICK_RUNS_$*)) 2>$(FUZZ)/$*.log || \
+	    { tail -n 100 $(FUZZ)/$*.log; exit 1; }
+	@echo "fuzz: $* passed $(FUZZ_QUICK_RUNS_$*) inputs"

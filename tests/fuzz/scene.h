@@ -1,0 +1,58 @@
+/* The registries that the loader's fuzzer restores into, and a small game to play in them. */
+#ifndef ENTREG_FUZZ_SCENE_H
+#define ENTREG_FUZZ_SCENE_H
+
+#include <entreg/entreg.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define REQUIRE(condition)                                                                         \
+    ((condition)                                                                                   \
+         ? (void)0                                                                                 \
+         : (fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition), abort()))
+
+/* A layout is a set of these. */
+enum { DETERMINISTIC = 1, WITH_ZONES = 2, WITH_HOOKS = 4, WITH_TWO_POOLS = 8, LAYOUTS = 16 };
+enum { MOST_POOLS = 2, MOST_SLOTS = 150, MOST_LOADED_ZONES = 3, GENERATION_BITS = 3 };
+enum { LANES = 2, LAG_TICKS = 2 };
+
+/** A pool, and the scene's own record of the handles that it has issued and finalized. */
+struct ledger {
+    entreg_pool *pool;
+    entreg_pool_config config;
+    uint32_t generation[MOST_SLOTS];
+    bool is_finalized[MOST_SLOTS];
+    uint64_t finalized, loaded;
+};
+
+struct scene {
+    entreg_registry *registry;
+    entreg_worker *worker;
+    uint32_t layout, pool_count;
+    struct ledger ledgers[MOST_POOLS];
+};
+
+void scene_open(struct scene *scene, uint32_t layout);
+/** Checks that the destroy finalizes all that was left. */
+void scene_close(struct scene *scene);
+
+/** Starts the ledgers afresh from what a restore has brought. */
+void scene_read_ledgers(struct scene *scene);
+/** Checks that a new entity has a slot and a generation to itself. */
+entreg_status scene_spawn(struct scene *scene, struct ledger *ledger);
+/** Spawns, kills, moves and ticks. It ends between frames, with deaths since the last tick. */
+void scene_play(struct scene *scene, uint64_t seed, uint32_t frames);
+
+entreg_handle latest_handle(const struct ledger *ledger, uint32_t index);
+entreg_pool_stats stats_of(const struct ledger *ledger);
+
+struct snapshot {
+    uint8_t *bytes;
+    size_t size;
+};
+
+/** The caller frees the bytes. */
+struct snapshot scene_save(const struct scene *scene);
+
+#endif

@@ -1,0 +1,146 @@
+/* Fuzzes the snapshot loader past its checksum. The input's first byte picks the registry's layout,
+ * and the rest is a snapshot whose length and checksum are put right before it is restored. */
+#include "../../src/snapshot_format.h"
+#include "scene.h"
+
+#include <string.h>
+
+enum { LENGTH_OFFSET = 12, HEADER_BYTES = LENGTH_OFFSET + 8 };
+
+static void encode_u64(uint8_t *bytes, uint64_t value) {
+    encode_u32(bytes, (uint32_t)value);
+    encode_u32(bytes + 4, (uint32_t)(value >> 32));
+}
+
+static struct snapshot sealed_copy(const uint8_t *bytes, size_t size) {
+    const struct snapshot copy = {malloc(size), size};
+    REQUIRE(copy.bytes);
+    memcpy(copy.bytes, bytes, size);
+    if (size >= HEADER_BYTES + CHECKSUM_BYTES) {
+        encode_u64(copy.bytes + LENGTH_OFFSET, size);
+        size -= CHECKSUM_BYTES;
+        encode_u64(copy.bytes + size, er_checksum(copy.bytes, size));
+    }
+    return copy;
+}
+
+static void require_saves_as(const struct scene *scene, struct snapshot expected) {
+    const struct snapshot now = scene_save(scene);
+    REQUIRE(now.size == expected.size && memcmp(now.bytes, expected.bytes, now.size) == 0);
+    free(now.bytes);
+}
+
+static void check_zones(entreg_section section, const struct ledger *ledger) {
+    uint64_t zones[MOST_LOADED_ZONES];
+    bool is_member[MOST_SLOTS] = {false};
+    const size_t count = entreg_zone_list(ledger->pool, zones, MOST_LOADED_ZONES);
+    REQUIRE(count <= ledger->config.max_loaded_zones);
+    for (size_t i = 0; i < count; i++) {
+        size_t members = 0;
+        for (entreg_iter iter = entreg_iterate_zone(section, ledger->pool, zones[i]);
+             entreg_next(&iter); members++) {
+            uint64_t zone;
+            REQUIRE(entreg_zone_of(section, ledger->pool, iter.handle, &zone, NULL) == ENTREG_OK);
+            REQUIRE(zone == zones[i] && !is_member[entreg_handle_index(iter.handle)]);
+            is_member[entreg_handle_index(iter.handle)] = true;
+        }
+        REQUIRE(members <= entreg_zone_count(ledger->pool, zones[i]));
+    }
+}
+
+static void check_books(const struct scene *scene) {
+    const entreg_section section = entreg_enter(scene->worker);
+    for (uint32_t i = 0; i < scene->pool_count; i++) {
+        const struct ledger *ledger = &scene->ledgers[i];
+        uint32_t alive = 0;
+        uint32_t corpses = 0;
+        for (entreg_iter iter = entreg_iterate(section, ledger->pool, 0, UINT32_MAX);
+             entreg_next(&iter); alive++) {
+            REQUIRE(iter.handle == latest_handle(ledger, entreg_handle_index(iter.handle)));
+        }
+        for (uint32_t index = 0; index < ledger->config.capacity; index++) {
+            corpses += entreg_corpse(section, ledger->pool, latest_handle(ledger, index)) != NULL;
+        }
+        const entreg_pool_stats stats = stats_of(ledger);
+        REQUIRE(stats.alive == alive && stats.corpses == corpses && corpses <= stats.waiting);
+        REQUIRE(stats.reserved == 0 && stats.held == 0 && stats.holds == 0);
+        REQUIRE(stats.free_fixed <= stats.free && stats.free_fixed <= ledger->config.fixed_slots);
+        REQUIRE((uint64_t)stats.free + stats.alive + stats.waiting + stats.retired ==
+                ledger->config.capacity);
+        check_zones(section, ledger);
+    }
+    entreg_leave(section);
+}
+
+static void check_round_trip(struct scene *scene) {
+    const uint64_t hash = entreg_hash(scene->registry);
+    const struct snapshot snapshot = scene_save(scene);
+    REQUIRE(entreg_restore(scene->worker, snapshot.bytes, snapshot.size, NULL) == ENTREG_OK);
+    scene_read_ledgers(scene);
+    REQUIRE(entreg_hash(scene->registry) == hash);
+    require_saves_as(scene, snapshot);
+    free(snapshot.bytes);
+}
+
+/** Every waiting slot comes back, and every free one can be had. */
+static void check_refill(struct scene *scene, struct ledger *ledger) {
+    entreg_pool_set_delay(ledger->pool, 0);
+    for (uint32_t lane = 0; lane < LANES; lane++) {
+        entreg_set_quota(ledger->pool, lane, ledger->config.capacity);
+    }
+    for (uint32_t ticks = 0; ticks <= LAG_TICKS; ticks++) {
+        REQUIRE(entreg_tick(scene->worker, 0) == ENTREG_OK);
+    }
+    REQUIRE(stats_of(ledger).waiting == 0);
+    for (uint32_t lane = 0; lane < LANES; lane++) {
+        entreg_set_lane(scene->worker, lane);
+        while (scene_spawn(scene, ledger) == ENTREG_OK) {
+        }
+    }
+    const entreg_pool_stats stats = stats_of(ledger);
+    REQUIRE(stats.free == stats.free_fixed);
+}
+
+static void check_accepted(struct scene *scene) {
+    scene_read_ledgers(scene);
+    check_books(scene);
+    check_round_trip(scene);
+    scene_play(scene, 2, 3);
+    check_books(scene);
+    for (uint32_t i = 0; i < scene->pool_count; i++) {
+        check_refill(scene, &scene->ledgers[i]);
+    }
+    check_books(scene);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (size < 2) {
+        return 0;
+    }
+    struct scene scene;
+    scene_open(&scene, data[0] % LAYOUTS);
+    scene_play(&scene, 1, 2);
+    const struct snapshot before = scene_save(&scene);
+    const struct scene untouched = scene;
+
+    const struct snapshot input = sealed_copy(data + 1, size - 1);
+    const char *problem = NULL;
+    const entreg_status status = entreg_restore(scene.worker, input.bytes, input.size, &problem);
+    free(input.bytes);
+    if (status == ENTREG_OK) {
+        REQUIRE(!problem);
+        check_accepted(&scene);
+    } else {
+        REQUIRE(status == ENTREG_INVALID && problem);
+        for (uint32_t i = 0; i < scene.pool_count; i++) {
+            REQUIRE(scene.ledgers[i].finalized == untouched.ledgers[i].finalized);
+            REQUIRE(scene.ledgers[i].loaded == 0);
+        }
+        require_saves_as(&scene, before);
+        scene_play(&scene, 2, 1);
+        check_books(&scene);
+    }
+    free(before.bytes);
+    scene_close(&scene);
+    return 0;
+}

@@ -1,0 +1,287 @@
+/* The life cycle: spawn, reserve, publish, cancel and kill. */
+#include "model.h"
+
+static const entreg_handle NOT_WRITTEN = UINT64_C(0x5a5a5a5a5a5a5a5a);
+
+static bool *claims_of(struct worker *worker, const struct pool *pool) {
+    return &worker->may_have_claims[pool - model.world.pools];
+}
+
+/** Free slots can be out of reach: another worker's section may have claimed them, and a collect
+ *  may still be at work on those that it has finalized. */
+static bool slots_may_be_kept_from(const struct worker *worker, const struct pool *pool) {
+    EACH_WORKER(other) {
+        if (other != worker && *claims_of(other, pool)) {
+            return true;
+        }
+    }
+    return model.in_callback;
+}
+
+static unsigned spawn_answers(const struct worker *worker, const struct pool *pool,
+                              uint32_t count) {
+    if (pool->is_closing) {
+        return INVALID;
+    }
+    if (is_deterministic()) {
+        return lane_answers(worker, pool, count);
+    }
+    const struct census census = census_of(pool);
+    if (count <= census.ordinary[FREE]) {
+        return OK | (count != 0 && slots_may_be_kept_from(worker, pool) ? WAITING : 0);
+    }
+    if (count <= census.ordinary[FREE] + census.ordinary[DEAD]) {
+        return WAITING;
+    }
+    return FULL | (model.in_callback ? WAITING : 0);
+}
+
+/** Judges a call that takes `count` slots of the library's choice, and starts their entities. */
+static bool took_slots(const char *call, entreg_status status, struct worker *worker,
+                       struct pool *pool, const entreg_handle *handles, uint32_t count,
+                       enum life life) {
+    const bool ok = answered(call, status, spawn_answers(worker, pool, count));
+    remember(status);
+    if (is_deterministic()) {
+        follow_lane(worker, pool, count, ok);
+    } else if (worker->depth != 0) {
+        *claims_of(worker, pool) = true;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (!ok) {
+            REQUIRE_EQUAL(handles[i], ENTREG_NULL);
+            continue;
+        }
+        if (i < 8) {
+            TRACE_MORE(" %s", show(handles[i]));
+        }
+        REQUIRE(entreg_handle_index(handles[i]) >= pool->config.fixed_slots);
+        issue(pool, handles[i], life);
+    }
+    return ok;
+}
+
+void spawn_one(struct worker *worker, struct pool *pool) {
+    uint8_t init[MOST_PAYLOAD_BYTES];
+    const uint64_t pattern = one_in(4) ? 0 : choose_bits();
+    write_pattern(init, pool->config.payload_size, pattern);
+    entreg_handle handle = NOT_WRITTEN;
+    TRACE(worker, "spawn in pool %" PRIu32, pool->config.tag);
+    const entreg_status status =
+        entreg_spawn(worker->real, pool->real, pattern != 0 ? init : NULL, &handle);
+    if (took_slots("spawn", status, worker, pool, &handle, 1, ALIVE)) {
+        slot_of(handle)->entity.pattern = pattern;
+    }
+}
+
+static void spawn_many(struct worker *worker, struct pool *pool) {
+    static uint8_t inits[MOST_BATCH * MOST_PAYLOAD_BYTES];
+    entreg_handle handles[MOST_BATCH + 1];
+    const size_t size = pool->config.payload_size;
+    const uint32_t count = one_in(4) ? census_of(pool).ordinary[FREE] : choose_count(pool);
+    const uint64_t pattern = one_in(4) ? 0 : choose_bits();
+    for (uint32_t i = 0; i <= count; i++) {
+        write_pattern(inits + i * size, size, pattern * (i + 1));
+        handles[i] = NOT_WRITTEN;
+    }
+    TRACE(worker, "spawn_many %" PRIu32 " in pool %" PRIu32, count, pool->config.tag);
+    const entreg_status status =
+        entreg_spawn_many(worker->real, pool->real, pattern != 0 ? inits : NULL, count, handles);
+    REQUIRE_EQUAL(handles[count], NOT_WRITTEN);
+    if (took_slots("spawn_many", status, worker, pool, handles, count, ALIVE)) {
+        for (uint32_t i = 0; i < count; i++) {
+            slot_of(handles[i])->entity.pattern = pattern * (i + 1);
+        }
+    }
+}
+
+/** Checks that a new reservation's payload is zeroed, and writes to it. */
+static void fill_in(const struct pool *pool, struct slot *slot, void *payload) {
+    require_payload(pool, slot, payload);
+    if (slot) {
+        slot->entity.pattern = choose_bits();
+        write_pattern(payload, pool->config.payload_size, slot->entity.pattern);
+    }
+}
+
+static void reserve(struct worker *worker, struct pool *pool) {
+    entreg_handle handle = NOT_WRITTEN;
+    void *payload = &handle;
+    TRACE(worker, "reserve in pool %" PRIu32, pool->config.tag);
+    const entreg_status status = entreg_reserve(worker->real, pool->real, &handle, &payload);
+    took_slots("reserve", status, worker, pool, &handle, 1, RESERVED);
+    fill_in(pool, slot_of(handle), payload);
+}
+
+static unsigned chosen_slot_answers(const struct worker *worker, const struct pool *pool,
+                                    uint32_t index) {
+    static const unsigned answers[LIVES] = {[FREE] = OK,    [RESERVED] = BUSY, [ALIVE] = BUSY,
+                                            [DYING] = BUSY, [DEAD] = WAITING,  [RETIRED] = FULL};
+    const bool is_fixed = index < pool->config.fixed_slots;
+    if (index >= pool->config.capacity || (is_deterministic() && !is_fixed)) {
+        return INVALID;
+    }
+    const enum life life = pool->slots[index].life;
+    const bool may_wait = life == FREE && !is_fixed && slots_may_be_kept_from(worker, pool);
+    return answers[life] | (may_wait ? WAITING : 0);
+}
+
+static uint32_t choose_index(const struct pool *pool) {
+    const uint32_t bounds[] = {pool->config.fixed_slots, pool->extent, pool->config.capacity};
+    return choose(CHOOSE_OF(bounds) + 1);
+}
+
+static void reserve_at(struct worker *worker, struct pool *pool) {
+    const uint32_t index = one_in(32) ? UINT32_MAX : choose_index(pool);
+    entreg_handle handle = NOT_WRITTEN;
+    void *payload = &handle;
+    TRACE(worker, "reserve_at %" PRIu32 " in pool %" PRIu32, index, pool->config.tag);
+    if (answered("reserve_at",
+                 entreg_reserve_at(worker->real, pool->real, index, &handle, &payload),
+                 chosen_slot_answers(worker, pool, index))) {
+        TRACE_MORE(" %s", show(handle));
+        REQUIRE_EQUAL(entreg_handle_index(handle), index);
+        fill_in(pool, issue(pool, handle, RESERVED), payload);
+    } else {
+        REQUIRE(handle == ENTREG_NULL && !payload);
+    }
+}
+
+static unsigned exact_answers(const struct worker *worker, entreg_handle handle) {
+    const struct pool *pool = pool_of(handle);
+    const uint32_t index = entreg_handle_index(handle);
+    const uint64_t generation = handle >> 36;
+    if (!pool || index >= pool->config.capacity || generation > last_generation(&pool->config) ||
+        (is_deterministic() && index >= pool->config.fixed_slots)) {
+        return INVALID;
+    }
+    if (generation <= pool->spent_before) { /* both reasons hold */
+        return STALE | INVALID;
+    }
+    return generation <= pool->slots[index].generation ? STALE
+                                                       : chosen_slot_answers(worker, pool, index);
+}
+
+static void reserve_exact(struct worker *worker, struct pool *pool) {
+    const uint32_t index = choose_index(pool) % pool->config.capacity;
+    const uint32_t generation =
+        one_in(8) ? last_generation(&pool->config) : pool->slots[index].generation + choose(4);
+    const entreg_handle handle =
+        one_in(8) ? choose_handle(pool, FREE) : make_handle(pool->config.tag, index, generation);
+    void *payload = &payload;
+    TRACE(worker, "reserve_exact %s", show(handle));
+    if (answered("reserve_exact", entreg_reserve_exact(worker->real, handle, &payload),
+                 exact_answers(worker, handle))) {
+        pool = pool_of(handle);
+        pool->slots[entreg_handle_index(handle)].generation = entreg_handle_generation(handle) - 1;
+        fill_in(pool, issue(pool, handle, RESERVED), payload);
+    } else {
+        REQUIRE(!payload);
+    }
+}
+
+/** Makes a call that needs its entity in one state, and gives the slot if it was. */
+static struct slot *change(const char *name, entreg_status (*call)(entreg_worker *, entreg_handle),
+                           const struct worker *worker, entreg_handle handle, enum life needed) {
+    struct slot *slot = slot_if(handle, needed);
+    TRACE(worker, "%s %s", name, show(handle));
+    answered(name, call(worker->real, handle), slot ? OK : STALE);
+    return slot;
+}
+
+static void publish(struct worker *worker, struct pool *pool) {
+    const entreg_handle handle = choose_handle(pool, RESERVED);
+    struct slot *slot = change("publish", entreg_publish, worker, handle, RESERVED);
+    if (slot) {
+        slot->life = ALIVE;
+    }
+}
+
+static void publish_at_tick(struct worker *worker, struct pool *pool) {
+    const entreg_handle handle = choose_handle(pool, RESERVED);
+    struct slot *slot = change("publish_at_tick", entreg_publish_at_tick, worker, handle, RESERVED);
+    if (slot) {
+        slot->entity.publishes_at_tick = pool_of(handle)->had_requests = true;
+    }
+}
+
+static void cancel(struct worker *worker, entreg_handle handle) {
+    struct slot *slot = change("cancel", entreg_cancel, worker, handle, RESERVED);
+    if (slot) {
+        vacate(pool_of(handle), slot);
+    }
+}
+
+static void cancel_one(struct worker *worker, struct pool *pool) {
+    cancel(worker, choose_handle(pool, RESERVED));
+}
+
+void cancel_all(struct worker *worker) {
+    EACH_POOL(pool) {
+        EACH_SLOT(slot, pool) {
+            if (slot->life == RESERVED) {
+                cancel(worker, handle_in(pool, slot));
+            }
+        }
+    }
+}
+
+void kill_one(struct worker *worker, struct pool *pool) {
+    const entreg_handle handle = choose_handle(pool, ALIVE);
+    const struct pool *owner = pool_of(handle);
+    if (!owner || !owner->is_closing) {
+        change("kill", entreg_kill, worker, handle, ALIVE);
+        kill_if_alive(worker, handle);
+    }
+}
+
+static void kill_at_tick(struct worker *worker, struct pool *pool) {
+    const entreg_handle handle = choose_handle(pool, ALIVE);
+    struct slot *slot = change("kill_at_tick", entreg_kill_at_tick, worker, handle, ALIVE);
+    if (slot) {
+        slot->life = DYING;
+        pool_of(handle)->had_requests = true;
+    }
+}
+
+static void kill_many(struct worker *worker, struct pool *pool) {
+    entreg_handle handles[MOST_BATCH];
+    uint32_t won[MOST_BATCH];
+    const bool wants_places = !one_in(4);
+    TRACE(worker, "kill_many");
+    const uint32_t count = choose_handles(pool, handles);
+    const size_t kills = entreg_kill_many(worker->real, handles, count, wants_places ? won : NULL);
+    size_t expected = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (kill_if_alive(worker, handles[i])) {
+            REQUIRE(expected < kills && (!wants_places || won[expected] == i));
+            expected++;
+        }
+    }
+    REQUIRE_EQUAL(kills, expected);
+}
+
+static void clear_pool(struct worker *worker, struct pool *pool) {
+    TRACE(worker, "pool_clear %" PRIu32, pool->config.tag);
+    answered("pool_clear", entreg_pool_clear(worker->real, pool->real), OK);
+    EACH_SLOT(slot, pool) {
+        if (resolves(slot)) {
+            bury(pool, slot, worker);
+        }
+    }
+}
+
+const struct operation entity_operations[] = {
+    {"spawn", spawn_one, 36, OK | FULL | WAITING | INVALID},
+    {"spawn_many", spawn_many, 14, OK | FULL | WAITING | INVALID},
+    {"reserve", reserve, 8, OK | FULL | WAITING | INVALID},
+    {"reserve_at", reserve_at, 6, OK | FULL | WAITING | BUSY | INVALID},
+    {"reserve_exact", reserve_exact, 4, OK | STALE | WAITING | BUSY | INVALID},
+    {"publish", publish, 10, OK | STALE},
+    {"publish_at_tick", publish_at_tick, 6, OK | STALE},
+    {"cancel", cancel_one, 5, OK | STALE},
+    {"kill", kill_one, 28, OK | STALE},
+    {"kill_at_tick", kill_at_tick, 8, OK | STALE},
+    {"kill_many", kill_many, 6, 0},
+    {"pool_clear", clear_pool, 2, OK},
+    {NULL, NULL, 0, 0}};

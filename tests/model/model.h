@@ -1,0 +1,288 @@
+/* A single-threaded model of the promises in include/entreg/, run beside the real library.
+ *
+ * An operation draws its arguments with choose(), works out which answers the headers allow, makes
+ * the real call, and follows the answer that it got. An audit then compares all that can be seen.
+ * To cover a new call, add an operation to its area's table. List a new area in sequence.c. */
+#ifndef ENTREG_MODEL_H
+#define ENTREG_MODEL_H
+
+#include "sequence.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { POOLS = 3, WORKERS = 4, LANES = 4, NESTING = 3, LINKS = 3, ZONES = 64 };
+enum { MOST_SLOTS = 1500, MOST_PAYLOAD_BYTES = 40, MOST_BATCH = MOST_SLOTS + 2 };
+
+enum life { FREE, RESERVED, ALIVE, DYING, DEAD, RETIRED, LIVES };
+
+struct entity {
+    /** Decides every byte of the payload. 0 stands for zeroes. */
+    uint64_t pattern;
+    void *payload;
+    uint32_t holds;
+
+    /* Requests that wait for the tick. */
+    bool publishes_at_tick, is_claimed, moves;
+    uint64_t claim, destination;
+
+    /* The rest is for the dead. */
+
+    /** The worker whose open section has not yet handed it over. */
+    const struct worker *killer;
+    bool is_corpse, delay_has_begun;
+    /** How long its delay has run, and by how much batching may lengthen that. */
+    uint64_t age_ns, slack_ns;
+    /** When it went out of sight: the last section opened by then, and the tick. */
+    uint64_t hidden_section, hidden_tick;
+    /** The call under way has promised to recycle it. */
+    bool is_due;
+    bool may_count_as_held, must_count_as_held;
+};
+
+struct slot {
+    enum life life;
+    uint32_t generation;
+    struct entity entity;
+    /** The member that the last tick left here, if any, and its zone. */
+    entreg_handle member;
+    uint64_t zone;
+};
+
+/** The headers do not say how scarce slots are shared out, so a stock is known within bounds. */
+struct lane {
+    uint32_t quota, least, most;
+};
+
+struct pool {
+    /** NULL for an unused place. */
+    entreg_pool *real;
+    /** With the tag, generation_bits and the present delay filled in. */
+    entreg_pool_config config;
+    struct slot *slots;
+    /** Generations up to this belong to the tag's earlier pools. */
+    uint32_t spent_before;
+    /** One past the highest slot ever issued. */
+    uint32_t extent;
+    /** A bit for each zone_key(). */
+    uint64_t loaded_zones;
+    /** Something was asked of the next tick, though it may have lapsed since. */
+    bool had_requests;
+    /** A destroy or a restore is finalizing everything in it. */
+    bool is_closing;
+    struct lane lanes[LANES];
+    /** The free and the dead that the last tick left, outside the fixed slots. */
+    uint32_t room_at_tick;
+};
+
+struct worker {
+    entreg_worker *real;
+    const char *name;
+    uint32_t lane, depth;
+    entreg_section sections[NESTING + 1];
+    /* Of the outermost open section. */
+    uint64_t section_number, entered_tick, inherited_ticks;
+    bool has_killed, may_have_claims[POOLS];
+};
+
+/** All that a snapshot brings back. */
+struct world {
+    struct pool pools[POOLS];
+    uint64_t ticks, clock_ns;
+    uint32_t spent_generations[ENTREG_MAX_TAG + 1];
+};
+
+struct model {
+    entreg_registry *registry;
+    entreg_config config;
+    struct world world;
+    struct worker workers[WORKERS];
+    /** Lets the checks look without disturbing the other workers. */
+    entreg_worker *observer;
+    uint64_t sections_opened, finalized;
+    /** How many ticks the oldest section had lasted when the last tick ended. */
+    uint64_t stalled_at_tick;
+    bool in_callback, allocation_fails;
+    /** A report to on_misuse that no failed call has accounted for yet. */
+    const char *misuse;
+    /** Sums up everything that deterministic mode promises to repeat. */
+    uint64_t history;
+    entreg_link links[LINKS];
+    entreg_handle link_targets[LINKS];
+};
+
+extern struct model model;
+
+#define EACH_POOL(it) for (struct pool * (it) = next_pool(NULL); (it); (it) = next_pool(it))
+#define EACH_SLOT(it, of)                                                                          \
+    for (struct slot * (it) = (of)->slots; (it) < (of)->slots + (of)->extent; (it)++)
+#define EACH_WORKER(it)                                                                            \
+    for (struct worker * (it) = model.workers; (it) < model.workers + WORKERS; (it)++)
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* ---- Operations ---- */
+
+/** A set of statuses. */
+enum answers {
+    OK = 1 << ENTREG_OK,
+    STALE = 1 << ENTREG_STALE,
+    FULL = 1 << ENTREG_FULL,
+    WAITING = 1 << ENTREG_WAITING,
+    BUSY = 1 << ENTREG_BUSY,
+    INVALID = 1 << ENTREG_INVALID,
+    NO_MEMORY = 1 << ENTREG_NO_MEMORY
+};
+
+struct operation {
+    /** NULL ends a table. */
+    const char *name;
+    /** Gets an attached worker and a pool, chosen by the step. */
+    void (*run)(struct worker *worker, struct pool *pool);
+    uint32_t weight;
+    /** The answers that a thorough run must have seen. */
+    unsigned answers;
+};
+
+extern const struct operation pool_operations[], worker_operations[], entity_operations[],
+    reading_operations[], frame_operations[], link_operations[], hold_operations[],
+    zone_operations[], lane_operations[], snapshot_operations[];
+
+/* ---- choices.c ---- */
+
+/** Makes choices come from the step's bytes and, when those run out, from a stream they seed. */
+void choose_from(uint64_t step);
+/** Below `bound`. */
+uint32_t choose(uint32_t bound);
+uint64_t choose_bits(void);
+bool one_in(uint32_t odds);
+#define CHOOSE_OF(array) ((array)[choose(COUNT_OF(array))])
+struct worker *choose_worker(void);
+struct pool *choose_pool(void);
+/** A size for a batch: mostly small, sometimes all of the pool or more. */
+uint32_t choose_count(const struct pool *pool);
+/** Mostly one that is in the `wanted` state; else a stale, foreign or forged one. */
+entreg_handle choose_handle(const struct pool *pool, enum life wanted);
+/** Fills a batch with handles, mostly of `pool`, and returns their number. */
+uint32_t choose_handles(const struct pool *pool, entreg_handle handles[MOST_BATCH]);
+
+/* ---- verdicts.c ---- */
+
+extern bool is_tracing;
+/** Starts the trace's line for a call, before it is made. */
+#define TRACE(worker, ...) (is_tracing ? (trace_line(worker), (void)printf(__VA_ARGS__)) : (void)0)
+#define TRACE_MORE(...) (is_tracing ? (void)printf(__VA_ARGS__) : (void)0)
+void trace_line(const struct worker *worker);
+/** "tag:index@generation", in storage that lasts for a few calls. */
+const char *show(entreg_handle handle);
+
+_Noreturn void disagree(const char *file, int line, const char *what);
+#define REQUIRE(condition) ((condition) ? (void)0 : disagree(__FILE__, __LINE__, #condition))
+void require_equal(const char *file, int line, const char *what, uint64_t got, uint64_t expected);
+#define REQUIRE_EQUAL(got, expected) require_equal(__FILE__, __LINE__, #got, got, expected)
+/** Checks and counts the status of the operation named `call`, and says whether it was OK. */
+bool answered(const char *call, entreg_status status, unsigned allowed);
+void remember(uint64_t outcome);
+
+/* ---- slots.c ---- */
+
+struct census {
+    /** By life: all slots, and those that are not fixed. */
+    uint32_t all[LIVES], ordinary[LIVES];
+};
+
+struct pool *next_pool(struct pool *pool);
+struct pool *pool_of(entreg_handle handle);
+struct census census_of(const struct pool *pool);
+entreg_handle make_handle(uint32_t tag, uint32_t index, uint32_t generation);
+entreg_handle handle_in(const struct pool *pool, const struct slot *slot);
+uint32_t last_generation(const entreg_pool_config *config);
+entreg_state state_of(entreg_handle handle);
+/** The slot whose latest entity `handle` names, or NULL. */
+struct slot *slot_of(entreg_handle handle);
+/** As slot_of, but only if the entity is in that state. */
+struct slot *slot_if(entreg_handle handle, enum life life);
+bool resolves(const struct slot *slot);
+/** The slot, if `handle` resolves in `pool`. */
+struct slot *resolved_in(const struct pool *pool, entreg_handle handle);
+/** Checks that a pool may issue `handle` now, and starts its entity. */
+struct slot *issue(struct pool *pool, entreg_handle handle, enum life life);
+/** `killer` is NULL for the tick. */
+void bury(const struct pool *pool, struct slot *slot, struct worker *killer);
+/** Buries the entity if it is alive, and says whether it was. */
+bool kill_if_alive(struct worker *killer, entreg_handle handle);
+void vacate(const struct pool *pool, struct slot *slot);
+void write_pattern(void *payload, size_t size, uint64_t pattern);
+/** Checks the address and the bytes. With no slot, `payload` must be NULL. */
+void require_payload(const struct pool *pool, struct slot *slot, const void *payload);
+
+/* ---- What the areas do for one another ---- */
+
+/* pools.c */
+void open_registry(void);
+void close_registry(void);
+bool is_deterministic(void);
+/** Whether grace periods end as soon as the sections do, which liburcu does not promise. */
+bool is_prompt(void);
+void add_pool(const entreg_pool_config *config);
+void add_chosen_pool(void);
+
+/* workers.c */
+void attach_first_worker(void);
+void detach_all(void);
+entreg_section enter(struct worker *worker);
+void leave(struct worker *worker);
+void leave_all(void);
+/** The worker gives up its dead and its claims. */
+void hand_over(struct worker *worker);
+bool any_section_is_open(void);
+/** The ticks that the oldest open section has lasted. */
+uint64_t stalled_ticks(void);
+/** Whether a section that could have seen this dead entity is still open. */
+bool is_watched(const struct entity *entity);
+
+/* entities.c */
+void spawn_one(struct worker *worker, struct pool *pool);
+void kill_one(struct worker *worker, struct pool *pool);
+void cancel_all(struct worker *worker);
+
+/* frame.c and delays.c */
+void tick(struct worker *worker, uint64_t elapsed_ns);
+uint64_t choose_duration(void);
+/** Bring the model as far as the tick or drain under way has come when it calls back. */
+void catch_up_with_requests(void);
+void catch_up_with_delays(void);
+void follow_delays(struct pool *pool, uint64_t elapsed_ns);
+void follow_drain(struct pool *pool);
+
+/* callbacks.c */
+void choose_callbacks(entreg_pool_config *config);
+bool any_pool_lacks_finalizer(void);
+/** Checks that all of a closing pool was finalized. */
+void require_finalized(const struct pool *pool);
+
+/* holds.c */
+uint64_t holds_in(const struct pool *pool);
+void drop_all(struct worker *worker);
+
+/* zones.c */
+void move_one(struct worker *worker, struct pool *pool);
+void apply_moves(struct pool *pool);
+void audit_zones(entreg_section section, struct pool *pool);
+
+/* lanes.c */
+void set_lane(struct worker *worker, uint32_t lane);
+void claim_one(struct worker *worker, struct pool *pool);
+void open_lanes(struct pool *pool);
+void refill_lanes(struct pool *pool);
+unsigned lane_answers(const struct worker *worker, const struct pool *pool, uint32_t count);
+void follow_lane(const struct worker *worker, struct pool *pool, uint32_t count, bool was_granted);
+
+/* snapshots.c */
+void forget_snapshot(void);
+
+/* audit.c */
+void audit(bool is_thorough);
+
+#endif

@@ -1,0 +1,18 @@
+# The reference model, with AddressSanitizer and the library's own checks on.
+
+MODEL_SOURCES := $(filter-out tests/model/main.c,$(wildcard tests/model/*.c))
+MODEL := $(BUILD)/asan/tests/model/model
+
+$(MODEL): $(patsubst %.c,$(BUILD)/asan/%.o,tests/model/main.c $(MODEL_SOURCES)) $(asan_LIBS)
+	$(QUIET)$(asan_LINK)
+
+.PHONY: model model-run model-quick
+model: ## compare random sequences of calls with a reference model (ARGS=--help)
+	@$(NEED) $(PACKAGES)
+	@$(MAKE) model-run
+model-run: $(MODEL)
+	$(MODEL) $(ARGS)
+
+TEST_TARGETS += model-quick
+model-quick: $(MODEL)
+	$(MODEL) --sequences 1000 --thorough

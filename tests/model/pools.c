@@ -1,0 +1,218 @@
+/* The registry and its pools: creating, destroying, and the reuse of tags. */
+#include "model.h"
+
+enum { DEFAULT_GENERATION_BITS = 27, DEFAULT_LAG_TICKS = 8 };
+
+bool is_deterministic(void) {
+    return model.config.lanes != 0;
+}
+
+bool is_prompt(void) {
+    return model.config.reclaimer != entreg_reclaimer_urcu();
+}
+
+/** Gives memory that is not zeroed, in which AddressSanitizer sees overruns and leaks. */
+static void *allocate(void *context, size_t bytes, size_t alignment) {
+    REQUIRE(context == &model);
+    void *block = NULL;
+    if (model.allocation_fails || posix_memalign(&block, alignment, bytes) != 0) {
+        return NULL;
+    }
+    return memset(block, 0xa5, bytes);
+}
+
+static void release(void *context, void *block, size_t bytes, size_t alignment) {
+    REQUIRE(context == &model && bytes != 0 && (uintptr_t)block % alignment == 0);
+    free(block);
+}
+
+static void note_misuse(const char *problem, const char *worker_name, void *context) {
+    REQUIRE(context == &model && problem && worker_name);
+    TRACE_MORE(" (misuse: %s)", problem);
+    model.misuse = problem;
+}
+
+void open_registry(void) {
+    static const entreg_allocator allocator = {allocate, release, &model, false};
+    entreg_config *config = &model.config;
+    config->max_workers = 2 + choose(WORKERS);
+    config->allocator = one_in(2) ? &allocator : NULL;
+    config->on_misuse = note_misuse;
+    config->context = &model;
+    TRACE(NULL, "create max_workers=%" PRIu32 " lanes=%" PRIu32 " lag_ticks=%" PRIu32 "%s",
+          config->max_workers, config->lanes, config->lag_ticks,
+          config->allocator ? " allocator" : "");
+    REQUIRE(!entreg_config_problem(config));
+    answered("create", entreg_create(config, &model.registry), OK);
+    if (is_deterministic() && config->lag_ticks == 0) {
+        config->lag_ticks = DEFAULT_LAG_TICKS;
+    }
+    model.world = (struct world){0};
+    REQUIRE(entreg_attach(model.registry, "observer", &model.observer) == ENTREG_OK);
+    attach_first_worker();
+}
+
+static void forget_pool(struct pool *pool) {
+    require_finalized(pool);
+    uint32_t *spent = &model.world.spent_generations[pool->config.tag];
+    *spent = pool->spent_before;
+    EACH_SLOT(slot, pool) {
+        *spent = slot->generation > *spent ? slot->generation : *spent;
+    }
+    free(pool->slots);
+    *pool = (struct pool){0};
+}
+
+void close_registry(void) {
+    leave_all();
+    drop_all(choose_worker());
+    detach_all();
+    REQUIRE(entreg_detach(model.observer) == ENTREG_OK);
+    EACH_POOL(pool) {
+        pool->is_closing = true;
+    }
+    TRACE(NULL, "destroy");
+    answered("destroy", entreg_destroy(model.registry), OK);
+    EACH_POOL(pool) {
+        forget_pool(pool);
+    }
+}
+
+static bool tag_is_usable(uint32_t tag, const entreg_pool_config *config) {
+    return !pool_of(tag) && model.world.spent_generations[tag] < last_generation(config);
+}
+
+static void trace_config(const entreg_pool_config *config) {
+    const struct {
+        const char *name;
+        uint64_t value;
+    } fields[] = {{"tag", config->tag},
+                  {"capacity", config->capacity},
+                  {"payload_size", config->payload_size},
+                  {"payload_align", config->payload_align},
+                  {"shards", config->shards},
+                  {"generation_bits", config->generation_bits},
+                  {"reuse_delay_ns", config->reuse_delay_ns},
+                  {"min_free", config->min_free},
+                  {"fixed_slots", config->fixed_slots},
+                  {"max_loaded_zones", config->max_loaded_zones},
+                  {"lane_quota", config->lane_quota},
+                  {"holds", config->holds},
+                  {"self_contained", config->self_contained},
+                  {"finalize", config->finalize != NULL},
+                  {"on_claim", config->on_claim != NULL},
+                  {"hooks", config->save != NULL}};
+    TRACE(NULL, "pool_create");
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        if (fields[i].value != 0) {
+            TRACE_MORE(" %s=%" PRIu64, fields[i].name, fields[i].value);
+        }
+    }
+}
+
+void add_pool(const entreg_pool_config *config) {
+    struct pool *pool = model.world.pools;
+    while (pool < model.world.pools + POOLS && pool->real) {
+        pool++;
+    }
+    if (pool == model.world.pools + POOLS) {
+        return;
+    }
+    entreg_pool_config full = *config;
+    if (full.generation_bits == 0) {
+        full.generation_bits = DEFAULT_GENERATION_BITS;
+    }
+    while (config->tag == 0 && (full.tag == 0 || !tag_is_usable(full.tag, &full))) {
+        full.tag++;
+    }
+    const bool is_good = tag_is_usable(full.tag, &full) && !(config->holds && is_deterministic());
+    const unsigned allowed = !is_good ? INVALID : model.allocation_fails ? NO_MEMORY : OK;
+
+    trace_config(config);
+    REQUIRE(is_good == !entreg_pool_config_problem(model.registry, config));
+    entreg_pool *real = NULL;
+    if (!answered("pool_create", entreg_pool_create(model.registry, config, &real), allowed)) {
+        REQUIRE(!real);
+        return;
+    }
+    TRACE_MORE(" pool %" PRIu32, full.tag);
+    *pool = (struct pool){.real = real,
+                          .config = full,
+                          .slots = calloc(full.capacity, sizeof(struct slot)),
+                          .spent_before = model.world.spent_generations[full.tag]};
+    REQUIRE(pool->slots);
+    for (uint32_t index = 0; index < full.capacity; index++) {
+        pool->slots[index].generation = pool->spent_before;
+    }
+    open_lanes(pool);
+}
+
+static uint32_t choose_capacity(void) {
+    static const uint32_t edges[] = {63, 64, 65, 128, 129, 511, 512, 513, 1024, 1025};
+    switch (choose(16)) {
+    case 15:
+        return 200 + choose(MOST_SLOTS - 199);
+    case 14:
+        return CHOOSE_OF(edges);
+    case 13:
+    case 12:
+        return 20 + choose(120);
+    default:
+        return 1 + choose(20);
+    }
+}
+
+void add_chosen_pool(void) {
+    static const uint32_t tags[] = {0, 0, 0, 1, 2, 3, ENTREG_MAX_TAG};
+    static const uint32_t bits[] = {0, 1, 2, 2, 3, 3, 4, 6, 17};
+    static const size_t sizes[] = {8, 0, 1, 12, 16, MOST_PAYLOAD_BYTES};
+    static const size_t aligns[] = {0, 1, 4, 8, 64};
+    entreg_pool_config config = {.name = "a \"pool\"\n", .context = &model};
+    config.capacity = choose_capacity();
+    config.generation_bits = CHOOSE_OF(bits);
+    config.reuse_delay_ns = one_in(2) ? choose_duration() : 0;
+    config.tag = CHOOSE_OF(tags);
+    config.payload_size = CHOOSE_OF(sizes);
+    config.payload_align = CHOOSE_OF(aligns);
+    config.shards = choose(5);
+    config.fixed_slots = one_in(3) ? choose(config.capacity / (one_in(4) ? 1 : 3) + 1) : 0;
+    config.min_free = one_in(3) ? choose(config.capacity - config.fixed_slots + 1) : 0;
+    config.max_loaded_zones = one_in(2) ? 1 + choose(one_in(4) ? ZONES : 4) : 0;
+    config.lane_quota = is_deterministic() && !one_in(4) ? choose(config.capacity + 1) : 0;
+    config.holds = one_in(is_deterministic() ? 16 : 2);
+    config.prefault = one_in(8);
+    choose_callbacks(&config);
+    add_pool(&config);
+}
+
+static void create_pool(struct worker *worker, struct pool *pool) {
+    (void)worker, (void)pool;
+    model.allocation_fails = model.config.allocator && one_in(8);
+    add_chosen_pool();
+    model.allocation_fails = false;
+}
+
+static void destroy_pool(struct worker *worker, struct pool *pool) {
+    (void)worker;
+    if (one_in(2)) {
+        leave_all();
+    }
+    const bool is_busy = any_section_is_open() || holds_in(pool) != 0;
+    TRACE(NULL, "pool_destroy %" PRIu32, pool->config.tag);
+    pool->is_closing = !is_busy;
+    if (answered("pool_destroy", entreg_pool_destroy(pool->real), is_busy ? BUSY : OK)) {
+        forget_pool(pool);
+    }
+}
+
+static void destroy_with_workers(struct worker *worker, struct pool *pool) {
+    (void)worker, (void)pool;
+    TRACE(NULL, "destroy");
+    answered("destroy", entreg_destroy(model.registry), BUSY);
+}
+
+const struct operation pool_operations[] = {
+    {"pool_create", create_pool, 3, OK | INVALID | NO_MEMORY},
+    {"pool_destroy", destroy_pool, 2, OK | BUSY},
+    {"destroy", destroy_with_workers, 1, OK | BUSY},
+    {NULL, NULL, 0, 0}};

@@ -1,0 +1,151 @@
+/* The model's slots: what a handle means, and the moves from one state to the next. */
+#include "common/random.h"
+#include "model.h"
+
+struct pool *next_pool(struct pool *pool) {
+    for (pool = pool ? pool + 1 : model.world.pools; pool < model.world.pools + POOLS; pool++) {
+        if (pool->real) {
+            return pool;
+        }
+    }
+    return NULL;
+}
+
+struct pool *pool_of(entreg_handle handle) {
+    EACH_POOL(pool) {
+        if (pool->config.tag == (handle & ENTREG_MAX_TAG)) {
+            return pool;
+        }
+    }
+    return NULL;
+}
+
+struct census census_of(const struct pool *pool) {
+    struct census census = {{0}, {0}};
+    census.all[FREE] = pool->config.capacity;
+    census.ordinary[FREE] = pool->config.capacity - pool->config.fixed_slots;
+    EACH_SLOT(slot, pool) {
+        census.all[FREE]--;
+        census.all[slot->life]++;
+        if (slot >= pool->slots + pool->config.fixed_slots) {
+            census.ordinary[FREE]--;
+            census.ordinary[slot->life]++;
+        }
+    }
+    return census;
+}
+
+entreg_handle make_handle(uint32_t tag, uint32_t index, uint32_t generation) {
+    return tag | (uint64_t)index << 10 | (uint64_t)generation << 36;
+}
+
+entreg_handle handle_in(const struct pool *pool, const struct slot *slot) {
+    return make_handle(pool->config.tag, (uint32_t)(slot - pool->slots), slot->generation);
+}
+
+uint32_t last_generation(const entreg_pool_config *config) {
+    return (UINT32_C(1) << config->generation_bits) - 1;
+}
+
+entreg_state state_of(entreg_handle handle) {
+    static const entreg_state states[LIVES] = {
+        [FREE] = ENTREG_STATE_DEAD,   [RESERVED] = ENTREG_STATE_RESERVED,
+        [ALIVE] = ENTREG_STATE_ALIVE, [DYING] = ENTREG_STATE_DYING,
+        [DEAD] = ENTREG_STATE_DEAD,   [RETIRED] = ENTREG_STATE_DEAD};
+    const struct pool *pool = pool_of(handle);
+    const uint32_t index = entreg_handle_index(handle);
+    const uint64_t generation = handle >> 36; /* with bit 63, more than any slot has reached */
+    if (handle == ENTREG_NULL) {
+        return ENTREG_STATE_NULL;
+    }
+    if (!pool || index >= pool->config.capacity || generation <= pool->spent_before ||
+        generation > pool->slots[index].generation) {
+        return ENTREG_STATE_FOREIGN;
+    }
+    const struct slot *slot = &pool->slots[index];
+    return generation < slot->generation ? ENTREG_STATE_RECYCLED : states[slot->life];
+}
+
+struct slot *slot_of(entreg_handle handle) {
+    const struct pool *pool = pool_of(handle);
+    const uint32_t index = entreg_handle_index(handle);
+    return pool && index < pool->extent && handle_in(pool, &pool->slots[index]) == handle
+               ? &pool->slots[index]
+               : NULL;
+}
+
+struct slot *slot_if(entreg_handle handle, enum life life) {
+    struct slot *slot = slot_of(handle);
+    return slot && slot->life == life ? slot : NULL;
+}
+
+bool resolves(const struct slot *slot) {
+    return slot && (slot->life == ALIVE || slot->life == DYING);
+}
+
+struct slot *resolved_in(const struct pool *pool, entreg_handle handle) {
+    struct slot *slot = slot_of(handle);
+    return pool_of(handle) == pool && resolves(slot) ? slot : NULL;
+}
+
+struct slot *issue(struct pool *pool, entreg_handle handle, enum life life) {
+    const uint32_t index = entreg_handle_index(handle);
+    REQUIRE(pool_of(handle) == pool && index < pool->config.capacity);
+    struct slot *slot = &pool->slots[index];
+    REQUIRE(slot->life == FREE);
+    REQUIRE_EQUAL(handle >> 36, slot->generation + 1);
+    slot->generation++;
+    slot->life = life;
+    slot->entity = (struct entity){0};
+    pool->extent = index < pool->extent ? pool->extent : index + 1;
+    remember(handle);
+    return slot;
+}
+
+void bury(const struct pool *pool, struct slot *slot, struct worker *killer) {
+    slot->life = DEAD;
+    slot->entity.is_claimed = slot->entity.moves = false;
+    slot->entity.is_corpse = pool->config.reuse_delay_ns != 0;
+    slot->entity.hidden_section = model.sections_opened;
+    slot->entity.may_count_as_held = slot->entity.holds != 0;
+    if (killer && killer->depth != 0) {
+        slot->entity.killer = killer;
+        killer->has_killed = true;
+    }
+}
+
+bool kill_if_alive(struct worker *killer, entreg_handle handle) {
+    struct slot *slot = slot_if(handle, ALIVE);
+    if (slot) {
+        bury(pool_of(handle), slot, killer);
+    }
+    return slot != NULL;
+}
+
+void vacate(const struct pool *pool, struct slot *slot) {
+    slot->life = slot->generation == last_generation(&pool->config) ? RETIRED : FREE;
+    slot->entity = (struct entity){0};
+}
+
+void write_pattern(void *payload, size_t size, uint64_t pattern) {
+    uint8_t *bytes = payload;
+    for (size_t at = 0; at < size; at += sizeof pattern) {
+        memcpy(bytes + at, &pattern, size - at < sizeof pattern ? size - at : sizeof pattern);
+        pattern = random_mix(pattern); /* which leaves 0 as it is */
+    }
+}
+
+void require_payload(const struct pool *pool, struct slot *slot, const void *payload) {
+    REQUIRE((payload != NULL) == (slot != NULL));
+    if (!slot || pool->config.payload_size == 0) {
+        return;
+    }
+    const size_t align = pool->config.payload_align;
+    REQUIRE((uintptr_t)payload % (align != 0 ? align : _Alignof(max_align_t)) == 0);
+    REQUIRE(!slot->entity.payload || slot->entity.payload == payload);
+    slot->entity.payload = (void *)payload;
+
+    uint8_t expected[MOST_PAYLOAD_BYTES];
+    write_pattern(expected, pool->config.payload_size, slot->entity.pattern);
+    REQUIRE(memcmp(payload, expected, pool->config.payload_size) == 0);
+}
