@@ -1,5 +1,6 @@
 /* The program around the battle. battle.h describes the game. */
 #include "books.h"
+#include "fail.h"
 #include "file.h"
 #include "flags.h"
 #include "planner.h"
@@ -18,7 +19,7 @@ enum { EXIT_BAD_FLAG = 2 };
 enum {
     DEFAULT_SECONDS = 10,
     FEWEST_DEFAULT_FRAMES = 20 * FRAMES_PER_SECOND,
-    DETERMINISTIC_DEFAULT_FRAMES = 60 * FRAMES_PER_SECOND,
+    DETERMINISTIC_DEFAULT_FRAMES = 90 * FRAMES_PER_SECOND,
 };
 
 static double share_done(const struct flags *flags, const struct report *report) {
@@ -76,6 +77,9 @@ static bool play(struct world *world, const struct flags *flags) {
     }
     if (flags->rules.deterministic) {
         printf("world hash %016" PRIx64 "\n", hash);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fail("print the results", "standard output failed");
     }
     return balanced && (saved || !path);
 }
