@@ -9,9 +9,6 @@
 
 #define DEADLINE_NS (30 * SECOND_NS)
 
-/* Criterion sends its runner a message for each assertion that passes, so these two, which run
- * in long loops, call it only to fail. */
-
 void assert_status(entreg_status actual, entreg_status expected, const char *text, const char *file,
                    int line) {
     if (actual != expected) {
@@ -63,7 +60,7 @@ static void fail_on_misuse(const char *problem, const char *worker_name, void *c
 
 struct world open_world_with(entreg_config config, entreg_pool_config pool_config) {
     struct world world = {.deterministic = config.lanes != 0};
-    config.reclaimer = reclaimer_under_test();
+    config.reclaimer = config.reclaimer ? config.reclaimer : reclaimer_under_test();
     config.on_misuse = config.on_misuse ? config.on_misuse : fail_on_misuse;
     ASSERT_OK(entreg_create(&config, &world.registry));
     world.worker = add_worker(&world, "main");
@@ -148,6 +145,21 @@ entreg_stats registry_stats(const entreg_registry *registry) {
     return stats;
 }
 
+void assert_stats(const entreg_pool *pool, entreg_pool_stats expected, const char *file, int line) {
+    const entreg_pool_stats stats = pool_stats(pool);
+#define SAME(field) assert_equal(stats.field, expected.field, #field, file, line)
+    SAME(free);
+    SAME(reserved);
+    SAME(alive);
+    SAME(waiting);
+    SAME(retired);
+    SAME(corpses);
+    SAME(held);
+    SAME(free_fixed);
+    SAME(holds);
+#undef SAME
+}
+
 entreg_handle forge_handle(uint32_t tag, uint32_t index, uint32_t generation) {
     return tag | (uint64_t)index << 10 | (uint64_t)generation << 36;
 }
@@ -158,10 +170,25 @@ void await(const char *what, bool (*done)(void *context), void *context) {
     const uint64_t start_ns = clock_now_ns();
     while (!done(context)) {
         if (clock_now_ns() - start_ns > DEADLINE_NS) {
-            cr_assert_fail("gave up waiting for %s", what);
+            fprintf(stderr, "gave up waiting for %s\n", what);
+            abort(); /* it may be any thread */
         }
         sched_yield();
     }
+}
+
+struct step {
+    _Atomic uint32_t *counter;
+    uint32_t least;
+};
+
+static bool step_is_reached(void *context) {
+    const struct step *step = context;
+    return *step->counter >= step->least;
+}
+
+void await_step(_Atomic uint32_t *counter, uint32_t least) {
+    await("another thread", step_is_reached, &(struct step){counter, least});
 }
 
 struct tick_request {

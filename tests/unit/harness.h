@@ -1,7 +1,7 @@
 /* What the unit tests share. Criterion gives each test a process of its own, and run.sh runs the
  * suite once for each reclaimer, named in ENTREG_RECLAIMER.
  *
- * Every function here asserts, so call them on the test's own thread: threads record what they
+ * Most functions here assert, so call them on the test's own thread: threads record what they
  * see, and the test asserts after joining them. */
 #ifndef ENTREG_UNIT_HARNESS_H
 #define ENTREG_UNIT_HARNESS_H
@@ -9,6 +9,7 @@
 #include <entreg/urcu.h>
 
 #include <criterion/criterion.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define SECOND_NS UINT64_C(1000000000)
@@ -43,9 +44,9 @@ struct world {
     bool deterministic;
 };
 
-/** A registry on the reclaimer under test, a worker named "main", and one pool. With `lanes` in
- *  `config` it is deterministic, and the worker is in lane 0. Unless `config` has a handler of its
- *  own, any misuse fails the test. */
+/** A registry, a worker named "main", and one pool. With `lanes` in `config` it is deterministic,
+ *  and the worker is in lane 0. Unless `config` says otherwise, it is on the reclaimer under test,
+ *  and any misuse fails the test. */
 struct world open_world_with(entreg_config config, entreg_pool_config pool_config);
 /** The same with the default registry. */
 struct world open_world(entreg_pool_config pool_config);
@@ -67,13 +68,22 @@ bool is_corpse(entreg_worker *worker, const entreg_pool *pool, entreg_handle han
 entreg_pool_stats pool_stats(const entreg_pool *pool);
 entreg_stats registry_stats(const entreg_registry *registry);
 
+/** ASSERT_STATS(pool, .free = 3, .alive = 1): every field that is not named must be 0. */
+#define ASSERT_STATS(pool, ...)                                                                    \
+    assert_stats(pool, (entreg_pool_stats){__VA_ARGS__}, __FILE__, __LINE__)
+void assert_stats(const entreg_pool *pool, entreg_pool_stats expected, const char *file, int line);
+
 /** The handle with these fields, issued or not. */
 entreg_handle forge_handle(uint32_t tag, uint32_t index, uint32_t generation);
 
 /* ---- Time and recycling ---- */
 
-/** The one place where tests wait: it asks until `done` says yes, and fails at a deadline. */
+/** The one place where tests wait: it asks until `done` says yes, and fails at a deadline.
+ *  Any thread may call it. */
 void await(const char *what, bool (*done)(void *context), void *context);
+
+/** Waits, on any thread, until another has raised `counter` to `least`. */
+void await_step(_Atomic uint32_t *counter, uint32_t least);
 
 /** One tick that must succeed. In a deterministic registry it tries again after WAITING. */
 void tick(const struct world *world, uint64_t elapsed_ns);
