@@ -24,7 +24,7 @@ static inline uint64_t relay_newest(const struct relay *relay) {
     return sync_load(&relay->taken, ACQUIRE);
 }
 
-/** For a sentinel's callback. Callbacks run one at a time. */
+/** For a sentinel's callback. Callbacks run under the turn. */
 static inline void relay_pass(struct relay *relay, uint64_t mark) {
     if (mark > sync_load(&relay->passed, RELAXED)) {
         /* [relay-pass] Pairs with relay_has_passed: the grace period comes before the reuse. */

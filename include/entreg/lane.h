@@ -6,9 +6,12 @@
  * and the frame in which each slot is reused.
  *
  * Only entreg_tick recycles, and only readers may overlap it. It frees a slot `lag_ticks` after
- * its delay ends. If a section from that long ago is still open, or another worker's section
- * that has killed, it returns WAITING and changes nothing: try again. Finalizers and on_claim
- * run in lane 0. In an ordinary registry the calls here give INVALID, but for entreg_hash. */
+ * its delay ends. If a section still stands in the way, or another worker's open section has
+ * killed, it returns WAITING and changes nothing: try again. A section may span lag_ticks ticks
+ * without that, or half as many with Concurrency Kit; with liburcu a tick also waits for its
+ * answer. Finalizers and on_claim run in lane 0.
+ *
+ * In an ordinary registry the calls here give INVALID, but for entreg_hash. */
 #ifndef ENTREG_LANE_H
 #define ENTREG_LANE_H
 
@@ -25,7 +28,8 @@ ENTREG_BEGIN_
 ENTREG_API entreg_status entreg_set_lane(entreg_worker *worker, uint32_t lane);
 
 /** Sets how many slots of `pool` each tick from now on stocks `lane` with, at most the
- *  capacity: raise it a tick ahead of a burst. Call it from that lane, or between frames. */
+ *  capacity: raise it a tick ahead of a burst. Call it from that lane, or between frames.
+ *  A new pool's lanes start with its lane_quota in stock. */
 ENTREG_API entreg_status entreg_set_quota(entreg_pool *pool, uint32_t lane, uint32_t quota);
 
 /** Bids for a kill. The entity stays alive until the next tick, which kills it and reports the
@@ -35,11 +39,11 @@ ENTREG_API entreg_status entreg_set_quota(entreg_pool *pool, uint32_t lane, uint
 ENTREG_API entreg_status entreg_claim_kill(entreg_worker *worker, entreg_handle handle,
                                            uint64_t claim);
 
-/** A hash of the registry's state, for finding desyncs: the clock, every slot's generation and
- *  state, delays, stocks and zones. It leaves out payloads, whose padding and pointers differ
- *  between machines, and moves and claims that wait for the tick. Only reads of entities may
- *  overlap it, and not another hash or a save. It costs in proportion to the slots ever used, and
- *  is the same on every platform. */
+/** A hash of the registry's state, for finding desyncs: the clock, the pools' sizes, every
+ *  slot's generation and state, delays, stocks and zones. It leaves out payloads, whose padding and
+ * pointers differ between machines, and moves and claims that wait for the tick. Only reads of
+ * entities may overlap it, and not another hash or a save. It costs in proportion to the slots ever
+ * used, and is the same on every platform. */
 ENTREG_API uint64_t entreg_hash(const entreg_registry *registry);
 
 ENTREG_END_

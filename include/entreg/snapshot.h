@@ -21,6 +21,7 @@ ENTREG_API entreg_status entreg_save(entreg_worker *worker, void *buffer, size_t
 
 /** Finalizes every entity, and puts the saved state in its place: the same handle bits then give
  *  the same answers as at the save. Handles issued since are abandoned, and will be issued again.
+ *  The clock, the pools' delays and the lanes' quotas come back too.
  *
  *  The registry needs the same lanes and lag_ticks, and pools with the same tags, payload sizes,
  *  generation_bits, fixed_slots and use of zones and hooks. Each capacity must hold the slots
