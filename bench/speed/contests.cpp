@@ -22,12 +22,14 @@ public:
     void run(const Workload &workload) {
         print_title(workload.name, workload.about);
         for (const uint32_t size : options_.sizes_or(USUAL_SIZES)) {
-            if (size > LARGE_SIZE && !workload.has(Workload::LARGE) && options_.sizes.empty()) {
-                printf("\nLeft out at %s entities, unless --sizes names that.\n",
-                       with_commas(size).c_str());
-                continue;
+            std::vector<uint32_t> counts = options_.threads;
+            if (size > LARGE_SIZE && options_.sizes.empty()) { /* filling takes most of the time */
+                counts.resize(workload.has(Workload::LARGE) ? 1 : 0);
+                printf("\nAt %s entities this %s, unless --sizes names that size.\n",
+                       with_commas(size).c_str(),
+                       counts.empty() ? "is left out" : "runs on the fewest threads only");
             }
-            for (const uint32_t threads : options_.threads) {
+            for (const uint32_t threads : counts) {
                 if (workload.admits(all_peers().front(), threads) && is_workable({size, threads})) {
                     race_all(workload, {size, threads});
                 }
@@ -44,9 +46,17 @@ private:
                 done->audit();
                 delete done;
             });
-        trial->warm_up();
-        /* The lead-in brings back what the last contestant pushed out of the caches. */
-        const uint64_t lead_in_ns = setting.size <= 8 * USUAL_SIZE ? options_.turn_ns() / 8 : 0;
+        const bool changes = (workload.shared_abilities & SHARES_CHANGES) != 0;
+        trial->warm_up((changes ? 10 : 1) * options_.turn_ns());
+        /* A lead-in brings back what the last contestant pushed out of the caches. It is left out
+         * where it would recycle, untimed, the dead that liburcu held back in the last turn. */
+        const bool lags = peer.has(USES_CALL_RCU) && changes;
+        const bool fits_caches = setting.size <= 8 * USUAL_SIZE;
+        const uint64_t lead_in_ns = fits_caches && !lags ? options_.turn_ns() / 8 : 0;
+        if (lags) { /* its memory must first grow to hold them */
+            trial->measure(2 * options_.turn_ns());
+            trial->settle();
+        }
         return {peer.name, [trial, lead_in_ns, turn_ns = options_.turn_ns()] {
                     if (lead_in_ns != 0) {
                         trial->measure(lead_in_ns);

@@ -95,8 +95,8 @@ void compare_latencies(const Options &options, Report &report, Setting setting) 
             (setting.threads > 1 && !peer.has(THREAD_SAFE))) {
             continue;
         }
-        /* By default 2,000 jobs, so that two ticks lie beyond p99.9. */
-        Latency trial({"latency", peer, setting, team}, 100 * options.turn_ms);
+        /* By default 3,000 jobs, so that three ticks lie beyond p99.9. */
+        Latency trial({"latency", peer, setting, team}, 200 * options.turn_ms);
         trial.measure(0); /* warms up the competitor, and the lists of times */
         trial.measure(0);
         trial.audit();

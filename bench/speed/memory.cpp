@@ -152,7 +152,7 @@ double resident_bytes_each(const Peer &peer, Setting setting) {
     team.run([](uint32_t) {}); /* its thread has started */
     const double before = resident_bytes();
     const std::unique_ptr<Trial> trial = churn.make({"memory", peer, setting, team});
-    trial->warm_up();
+    trial->warm_up(UINT64_MAX);
     trial->audit();
     return (resident_bytes() - before) / setting.size - sizeof(Handle); /* the list of the living */
 }

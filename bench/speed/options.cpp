@@ -25,7 +25,7 @@ void print_help() {
         "                   and 65536,1000000 for memory\n"
         "  --threads N,N    default 1, 2, 4 and so on up to all cores\n"
         "  --rounds N       turns for each competitor, interleaved; default 7\n"
-        "  --turn-ms N      the length of a turn; default 20\n"
+        "  --turn-ms N      the length of a turn; default 15\n"
         "  --csv FILE       write every figure there\n"
         "  --plots FOLDER   draw rate against threads there, with gnuplot\n"
         "  --help\n"

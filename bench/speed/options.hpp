@@ -11,7 +11,7 @@ struct Options {
     std::vector<std::string> workloads, peers;
     std::vector<uint32_t> sizes, threads;
     uint32_t rounds = 7;
-    uint32_t turn_ms = 20;
+    uint32_t turn_ms = 15;
     std::string csv_path, plots_folder;
 
     uint64_t turn_ns() const { return turn_ms * UINT64_C(1000000); }

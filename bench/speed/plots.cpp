@@ -19,7 +19,7 @@ using Lines = std::map<size_t, std::map<uint32_t, double>>;
 
 /** A competitor looks the same in every plot: entreg in blues, the limits dashed and grey. */
 std::string style_of(size_t place) {
-    static const char *const blues[] = {"#0033aa", "#3388ee", "#66bbee", "#00aaaa"};
+    static const char *const blues[] = {"#0033aa", "#3388ee", "#66bbee", "#00aaaa", "#7777ff"};
     static const char *const others[] = {"#cc2200", "#ee8800", "#229933",
                                          "#9933bb", "#885522", "#ee66aa"};
     const Kind kind = all_peers()[place].kind;

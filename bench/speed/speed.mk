@@ -21,12 +21,14 @@ SPEED_OBJECTS := $(patsubst %,$(BUILD)/release/%.o,$(basename $(SPEED_SOURCES)))
 $(SPEED_OBJ)/%.o: OBJECT_FLAGS = $(PROGRAM_FLAGS) -DNDEBUG -g1 -falign-functions=64 \
     -falign-loops=32 -isystem $(SPEED_OUT)/entt/include
 
-SPEED_RUST = $(QUIET)$(SPEED_RUSTC) -C opt-level=3 -C codegen-units=1 -C panic=abort -L $(@D) -o $@
+# With rustc alone, since cargo would write a lock file beside the source.
+SPEED_RUST = $(QUIET)$(SPEED_RUSTC) -C opt-level=3 -C codegen-units=1 -C panic=abort -L $(@D) \
+    --out-dir $(@D)
 $(SPEED_OUT)/rust/libslab_peer.a: bench/speed/peers/sharded_slab.rs
 	@mkdir -p $(@D)
-	$(subst $@,$(@D)/liblazy_static.rlib,$(SPEED_RUST)) --cap-lints allow --crate-type rlib \
+	$(SPEED_RUST) --cap-lints allow --crate-type rlib \
 	    --crate-name lazy_static $(SPEED_LAZY)/src/lib.rs
-	$(subst $@,$(@D)/libsharded_slab.rlib,$(SPEED_RUST)) --cap-lints allow --crate-type rlib \
+	$(SPEED_RUST) --cap-lints allow --crate-type rlib \
 	    --crate-name sharded_slab --edition 2018 --extern lazy_static $(SPEED_SLAB)/src/lib.rs
 	$(SPEED_RUST) -C lto --crate-type staticlib --crate-name slab_peer --edition 2021 \
 	    --extern sharded_slab $<

@@ -52,10 +52,11 @@ Sample Trial::measure(uint64_t duration_ns) {
     return total;
 }
 
-void Trial::warm_up() {
-    const uint64_t enough = std::min(UINT64_C(2) * entry_.setting.size, UINT64_C(1500000));
-    for (uint64_t done = 0; done < enough;) {
-        done += measure(2000000).operations;
+void Trial::warm_up(uint64_t most_ns) {
+    const uint64_t start_ns = clock_now_ns();
+    for (uint64_t done = 0;
+         done < UINT64_C(2) * entry_.setting.size && clock_now_ns() - start_ns < most_ns;) {
+        done += measure(1000000).operations;
     }
     settle();
 }
@@ -74,7 +75,8 @@ void Trial::audit() {
         if (!entry_.peer.has(NEEDS_NULLS)) {
             check(hand.worker->read(hand.victims, hand.count), 0, "the last victims");
         }
-        for (uint32_t done = 0; done < share.count; done += JOB) {
+        const uint32_t step = JOB * (1 + entry_.setting.size / 131072);
+        for (uint32_t done = 0; done < share.count; done += step) {
             const uint32_t first = share.first + done, count = std::min(JOB, share.count - done);
             uint64_t expected = 0;
             for (uint32_t place = first; place < first + count; place++) {

@@ -41,11 +41,12 @@ public:
 
     /** Runs the workload on the whole team for about this long. */
     Sample measure(uint64_t duration_ns);
-    /** Runs until the population has turned over, or a fixed amount is done in a large one. */
-    void warm_up();
+    /** Runs until the population has turned over twice, or the time is up. */
+    void warm_up(uint64_t most_ns);
     /** Waits until nothing of the competitor's runs in the background. */
     void settle() const;
-    /** Fails unless the living resolve to their own payloads, and the last victims to nothing. */
+    /** Fails unless the living resolve to their own payloads, and the last victims to nothing.
+     *  Of a large population it tries an even sample. */
     void audit();
 
 protected:

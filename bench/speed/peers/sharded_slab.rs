@@ -51,7 +51,12 @@ extern "C" fn attach(slab: *mut Slab, _thread: u32) -> *mut Slab {
 
 extern "C" fn nothing(_slab: &Slab) {}
 
-unsafe fn sum_over(slab: &Slab, keys: *const usize, count: u32, value: impl Fn(&Entity) -> u64) -> u64 {
+unsafe fn sum_over(
+    slab: &Slab,
+    keys: *const usize,
+    count: u32,
+    value: impl Fn(&Entity) -> u64,
+) -> u64 {
     let found = slice::from_raw_parts(keys, count as usize).iter().filter_map(|&key| slab.get(key));
     found.fold(0, |sum, entity| sum.wrapping_add(value(&entity)))
 }

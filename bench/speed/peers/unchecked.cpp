@@ -62,7 +62,6 @@ struct PackedReads final : Loops<Pointers::Access> {
             packed[found] = pointer_in(handles[at]);
             found += handles[at] != 0;
         }
-        /* Only now, since a prefetch of NULL costs a page walk. */
         for (uint32_t at = 0; at < found; at++) {
             __builtin_prefetch(packed[at]);
         }
