@@ -2,7 +2,6 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-CXXFLAGS ?= -O2 -g
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -11,7 +10,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 include src/build/library.mk
 include $(filter-out src/build/library.mk,$(wildcard src/build/*.mk))
-include $(wildcard tests/*.mk tests/*/*.mk stress/*.mk bench/*.mk bench/*/*.mk docs/examples/*.mk)
+include $(filter-out tests/cross/%,$(wildcard tests/*.mk tests/*/*.mk))
+include $(wildcard stress/*.mk bench/*.mk bench/*/*.mk docs/examples/*.mk)
+include $(wildcard tests/cross/*.mk) # last: it builds the other folders' programs
 
 .PHONY: all test test-parts help clean
 all: $(LIBRARIES) ## build the static and shared libraries

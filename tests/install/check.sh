@@ -3,7 +3,7 @@
 # Unpacks the tarball and takes each route to the library as a new user would, in an empty folder.
 set -euo pipefail
 
-all_checks=(pkg_config_shared pkg_config_static cplusplus thread_sanitizer symbols find_package
+all_checks=(pkg_config_shared pkg_config_static cplusplus sanitizers symbols find_package
     cmake_install fetch_content add_subdirectory vendored vendored_without_gnu_c make_run
     staged_install uninstall checked_install without_packages)
 tarball=$1 version=$2 jobs=$3
@@ -103,8 +103,9 @@ check_cplusplus() {
 }
 
 # The library is the ordinary one. Any report makes the program fail.
-check_thread_sanitizer() {
+check_sanitizers() {
     through_pkg_config unchecked --print-errors -g -fsanitize=thread
+    through_pkg_config unchecked --print-errors -g -fsanitize=address
 }
 
 check_symbols() {
