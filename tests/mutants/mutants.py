@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 
 import planter
-from faults import FAULTS
+from faults import MISTAKES
 from planter import ROOT, Check, Fault
 
 VERIFY = "build/verify/verify"
@@ -51,7 +51,7 @@ def weakenings(path: str) -> Iterator[Fault]:
 def find_faults() -> list[Fault]:
     files = sorted([*ROOT.glob("include/entreg/*.h"), *ROOT.glob("src/*.[ch]")])
     faults = [fault for file in files for fault in weakenings(str(file.relative_to(ROOT)))]
-    for label, name, path, old, new in FAULTS:
+    for label, name, path, old, new in MISTAKES:
         faults.append(planter.replace(f"[{label}] {name}", path, old, new, verify([label])))
     return faults
 

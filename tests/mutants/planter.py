@@ -5,6 +5,7 @@ the fault touches, and the real source is never written.
 """
 
 import argparse
+import filecmp
 import os
 import re
 import shutil
@@ -116,16 +117,21 @@ def build(targets: Sequence[str], tree: Path, what: str) -> None:
         raise Broken(f"{what} does not build:\n{problem}")
 
 
+def source_files(tree: Path) -> set[Path]:
+    paths = (path for name in COPIED for path in (tree / name, *(tree / name).rglob("*")))
+    return {path.relative_to(tree) for path in paths if path.is_file()}
+
+
 def copy_tree(folder: Path) -> Path:
-    """Brings the clean copy up to date, and keeps what was built in it."""
+    """Brings the clean copy up to date. Unchanged files are left, so that make keeps its work."""
     clean = folder / "clean"
-    clean.mkdir(parents=True, exist_ok=True)
-    for name in COPIED:
-        if (ROOT / name).is_dir():
-            shutil.rmtree(clean / name, ignore_errors=True)
-            shutil.copytree(ROOT / name, clean / name)
-        elif (ROOT / name).exists():
-            shutil.copy2(ROOT / name, clean / name)
+    wanted = source_files(ROOT)
+    for path in source_files(clean) - wanted:
+        (clean / path).unlink()
+    for path in wanted:
+        if not (clean / path).exists() or not filecmp.cmp(ROOT / path, clean / path, shallow=False):
+            (clean / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / path, clean / path)
     return clean
 
 

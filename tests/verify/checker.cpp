@@ -69,10 +69,9 @@ struct Progress {
 
 // ---- The search ----
 
-class Scheduler
-    : public rl::tree_search_scheduler<
-          Scheduler, rl::tree_search_scheduler_thread_info<MAX_THREADS>, MAX_THREADS> {
-  public:
+class Scheduler : public rl::tree_search_scheduler<
+                      Scheduler, rl::tree_search_scheduler_thread_info<MAX_THREADS>, MAX_THREADS> {
+public:
     // A spare thread counts as one that was never started, and so adds no schedules.
     Scheduler(rl::test_params &params, shared_context_t &context, rl::thread_id_t /*unstarted*/)
         : tree_search_scheduler(
@@ -327,6 +326,12 @@ void *allocate_shared(size_t bytes, size_t alignment) {
     return __real_memset(&shared[start], 0, bytes);
 }
 
+uint32_t choose(uint32_t count) {
+    const uint32_t choice = rl::rand(count);
+    record({"choose", "", __builtin_return_address(0), choice, 0, thread_number(), false});
+    return choice;
+}
+
 void fail_execution(const char *failure) {
     search.failure = failure;
     rl::ctx().fail_test("", rl::test_result_user_assert_failed, rl::debug_info());
@@ -338,7 +343,9 @@ void fail_execution(const char *failure) {
 #define CALLER __builtin_return_address(0)
 
 #define PLAIN_ACCESS(name, bytes, writes)                                                          \
-    void __tsan_##name##bytes(void *address) { touch(address, bytes, writes, CALLER); }
+    void __tsan_##name##bytes(void *address) {                                                     \
+        touch(address, bytes, writes, CALLER);                                                     \
+    }
 
 #define PLAIN_ACCESSES(bytes)                                                                      \
     PLAIN_ACCESS(read, bytes, false)                                                               \

@@ -48,6 +48,9 @@ struct verdict explore(const struct program *program, uint32_t depth);
  *  here, and plain accesses here are checked for races. */
 void *allocate_shared(size_t bytes, size_t alignment);
 
+/** A number below `count`. The search tries each, at no cost in depth. */
+uint32_t choose(uint32_t count);
+
 /** Ends the execution and the search. `failure` is in static storage. */
 __attribute__((noreturn)) void fail_execution(const char *failure);
 

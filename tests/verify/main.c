@@ -97,19 +97,29 @@ static bool parse_options(int count, char **arguments, struct options *options) 
     return true;
 }
 
-/** Adds to `executions`, and says whether the scenario passed. */
-static bool run(const struct scenario *scenario, const struct options *options,
-                uint64_t *executions) {
-    memset(outcomes, 0, sizeof outcomes);
-    const struct program program = program_for(scenario);
-    const struct verdict verdict = explore(&program, (uint32_t)options->depth);
+/* These two add to `executions`, and say whether the scenario passed. */
+
+static bool run_on(const struct scenario *scenario, const entreg_reclaimer *reclaimer,
+                   const struct options *options, uint64_t *executions) {
+    const struct program program = program_for(scenario, reclaimer);
+    const struct verdict verdict = explore(&program, (uint32_t)options->depth - scenario->broad);
     *executions += verdict.executions;
     if (verdict.failure) {
-        printf("FAILED %s at depth %" PRIu32 ": %s\n", scenario->name, verdict.depth,
-               verdict.failure);
+        printf("FAILED %s (%s, depth %" PRIu32 "): %s\n", scenario->name,
+               reclaimer == &relayed_reclaimer ? "relayed" : "c11", verdict.depth, verdict.failure);
         if (!options->brief) {
             print_steps(&verdict);
         }
+    }
+    return !verdict.failure;
+}
+
+static bool run(const struct scenario *scenario, const struct options *options,
+                uint64_t *executions) {
+    memset(outcomes, 0, sizeof outcomes);
+    const uint64_t earlier = *executions;
+    if (!run_on(scenario, entreg_reclaimer_c11(), options, executions) ||
+        !run_on(scenario, &relayed_reclaimer, options, executions)) {
         return false;
     }
     for (size_t at = 0; at < MOST_OUTCOMES && outcomes[at].text; at++) {
@@ -119,7 +129,7 @@ static bool run(const struct scenario *scenario, const struct options *options,
         }
     }
     if (!options->brief) {
-        printf("%10" PRIu64 "  %s [%s]\n", verdict.executions, scenario->name, scenario->labels);
+        printf("%10" PRIu64 "  %s [%s]\n", *executions - earlier, scenario->name, scenario->labels);
     }
     return true;
 }
@@ -146,7 +156,7 @@ int main(int count, char **arguments) {
         }
     }
     printf("verify: %" PRIu32 " scenarios passed and %" PRIu32 " failed, in %" PRIu64
-           " executions of depth %" PRIu64 " or less\n",
+           " executions at --depth %" PRIu64 "\n",
            passed, failed, executions, options.depth);
     return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -15,10 +15,11 @@
 struct scenario {
     const char *name;
     const char *labels;      /* the [labels] of src/ that it tests, apart by spaces */
-    entreg_config registry;  /* the allocator and max_workers are filled in */
+    entreg_config registry;  /* the allocator, reclaimer and max_workers are filled in */
     entreg_pool_config pool; /* so are the payload, a struct unit, and its finalizer */
     uint32_t entities;       /* how many of world.entities are spawned first */
     bool unattached;         /* the last thread gets no worker, and attaches its own */
+    bool broad;              /* it has so many executions that it is searched one level less deep */
 
     /* `before` and `after` may be NULL. They run alone, on the first thread's worker. */
     void (*before)(entreg_worker *worker);
@@ -72,10 +73,13 @@ extern struct world {
     entreg_handle entities[2];
     uint32_t wins;
     uint32_t finalized;
+    entreg_handle last_finalized;
     uint64_t result;
 } world;
 
-struct program program_for(const struct scenario *scenario);
+extern const entreg_reclaimer relayed_reclaimer;
+
+struct program program_for(const struct scenario *scenario, const entreg_reclaimer *reclaimer);
 
 /** Enters an entity in the books: it must be new, and be finalized exactly once. */
 void book(entreg_handle handle);
@@ -107,8 +111,14 @@ static inline entreg_handle posted(void) {
 void spawn_and_post(entreg_worker *worker);
 void read_first(entreg_worker *worker);
 void kill_first(entreg_worker *worker);
+void kill_second(entreg_worker *worker);
+void kill_posted(entreg_worker *worker);
 void kill_first_and_collect(entreg_worker *worker);
+/** Kills, collects, and tries to spawn world.entities[1]. */
+void replace_first(entreg_worker *worker);
 void collect(entreg_worker *worker);
+void collect_one(entreg_worker *worker);
+void advance(entreg_worker *worker);
 void tick(entreg_worker *worker);
 
 #endif

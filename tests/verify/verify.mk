@@ -11,7 +11,8 @@ $(eval $(call variant,verify,$$(CC),$$(CXX),\
     -O1 -g1 -U_FORTIFY_SOURCE -fno-builtin -fsanitize=thread -iquote src))
 
 # Snapshots overlap no other call, so they are left out.
-VERIFY_SOURCES := tests/verify/world.c $(sort $(wildcard tests/verify/scenarios/*.c)) \
+VERIFY_SOURCES := tests/verify/world.c tests/verify/relayed.c \
+    $(sort $(wildcard tests/verify/scenarios/*.c)) \
     $(filter-out src/save.c src/restore.c src/snapshot.c src/exports.c,$(SOURCES))
 
 $(BUILD)/verify/verify: $(VERIFY_SOURCES:%.c=$(BUILD)/verify/%.o) \
@@ -27,3 +28,5 @@ run-verify: $(BUILD)/verify/verify
 test-verify: $(BUILD)/verify/verify
 	@$< --depth $(VERIFY_QUICK_DEPTH)
 
+TEST_TARGETS += test-verify
+TEST_PACKAGES += $(VERIFY_PACKAGES)

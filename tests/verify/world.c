@@ -6,6 +6,7 @@ enum { MOST_ENTITIES = 16, SMALL_POOL = 4 };
 struct world world;
 
 static const struct scenario *current;
+static const entreg_reclaimer *current_reclaimer;
 static entreg_worker *workers[MAX_THREADS];
 
 static struct ledger {
@@ -39,6 +40,7 @@ static void finalize(entreg_worker *worker, entreg_handle handle, void *payload,
     *(struct unit *)payload = (struct unit){0};
     finalized.handles[finalized.count++] = handle;
     world.finalized++;
+    world.last_finalized = handle;
 }
 
 entreg_status try_spawn(entreg_worker *worker, entreg_handle *out) {
@@ -96,8 +98,29 @@ void kill_first_and_collect(entreg_worker *worker) {
     collect(worker);
 }
 
+void kill_second(entreg_worker *worker) {
+    CHECK(entreg_kill(worker, world.entities[1]) == ENTREG_OK);
+}
+
+void kill_posted(entreg_worker *worker) {
+    SOMETIMES(entreg_kill(worker, posted()) == ENTREG_OK);
+}
+
+void replace_first(entreg_worker *worker) {
+    kill_first_and_collect(worker);
+    SOMETIMES(try_spawn(worker, &world.entities[1]) == ENTREG_OK);
+}
+
 void collect(entreg_worker *worker) {
     SOMETIMES(entreg_collect(worker, SIZE_MAX) != 0);
+}
+
+void collect_one(entreg_worker *worker) {
+    SOMETIMES(entreg_collect(worker, 1) == 1);
+}
+
+void advance(entreg_worker *worker) {
+    CHECK(entreg_advance(worker, 1) == ENTREG_OK);
 }
 
 void tick(entreg_worker *worker) {
@@ -125,6 +148,7 @@ static void before(void) {
 
     entreg_config config = current->registry;
     config.allocator = &(entreg_allocator){allocate, release, NULL, true};
+    config.reclaimer = current_reclaimer;
     config.max_workers = thread_count();
     CHECK(entreg_create(&config, &world.registry) == ENTREG_OK);
 
@@ -191,7 +215,8 @@ static void after(void) {
     balance_books(workers[0]);
 }
 
-struct program program_for(const struct scenario *scenario) {
+struct program program_for(const struct scenario *scenario, const entreg_reclaimer *reclaimer) {
+    current_reclaimer = reclaimer;
     current = scenario;
     return (struct program){thread_count(), before, thread, after};
 }

@@ -76,10 +76,6 @@ static void prune_posted(entreg_worker *worker) {
 SCENARIO(a_pruning_rule_sees_a_whole_payload, "publish", .pool = {.capacity = 1},
          .threads = {reserve_and_publish, prune_posted})
 
-static void kill_posted(entreg_worker *worker) {
-    SOMETIMES(entreg_kill(worker, posted()) == ENTREG_OK);
-}
-
 SCENARIO(a_finalizer_sees_a_whole_payload_however_the_handle_came, "publish",
          .pool = {.capacity = 1}, .threads = {spawn_and_post, kill_posted, collect})
 

@@ -67,10 +67,6 @@ SCENARIO(a_corpse_has_the_last_writes_of_who_left_it_dying, "corpse",
 
 /* ---- Inboxes ---- */
 
-static void kill_second(entreg_worker *worker) {
-    CHECK(entreg_kill(worker, world.entities[1]) == ENTREG_OK);
-}
-
 SCENARIO(killers_that_share_an_inbox_lose_no_dead, "inbox", .pool = {.capacity = 2}, .entities = 2,
          .threads = {kill_first, kill_second, collect})
 
@@ -89,10 +85,6 @@ SCENARIO(a_tick_gets_a_whole_chain_of_corpses, "inbox",
          .threads = {kill_both_in_a_section, tick})
 
 /* ---- Turns ---- */
-
-static void collect_one(entreg_worker *worker) {
-    SOMETIMES(entreg_collect(worker, 1) == 1);
-}
 
 SCENARIO(collectors_take_turns_at_a_shard, "turn", .pool = {.capacity = 2}, .entities = 2,
          .before = kill_both_in_a_section, .threads = {collect_one, collect_one})
@@ -114,9 +106,17 @@ SCENARIO(ticks_take_turns, "turn", .pool = {.capacity = 1, .reuse_delay_ns = 1},
          .before = kill_first, .threads = {race_to_advance, race_to_advance},
          .after = no_tick_is_lost)
 
-static void drain(entreg_worker *worker) {
-    const entreg_status status = entreg_drain(worker, world.pool);
-    CHECK(!SOMETIMES(status == ENTREG_OK) || world.finalized != 0);
+/* ---- Drains ---- */
+
+static void hold_and_kill_first(entreg_worker *worker) {
+    const entreg_section section = entreg_enter(worker);
+    CHECK(entreg_hold(section, world.pool, world.entities[0], NULL) == ENTREG_OK);
+    kill_first(worker);
+    entreg_leave(section);
+}
+
+static void drain_in_vain(entreg_worker *worker) {
+    CHECK(entreg_drain(worker, world.pool) == ENTREG_WAITING);
 }
 
 static void kill_second_and_collect(entreg_worker *worker) {
@@ -124,5 +124,10 @@ static void kill_second_and_collect(entreg_worker *worker) {
     collect(worker);
 }
 
-SCENARIO(a_drain_that_succeeds_leaves_no_older_dead, "tally", .pool = {.capacity = 2},
-         .entities = 2, .before = kill_first, .threads = {drain, kill_second_and_collect})
+static void drop_first(entreg_worker *worker) {
+    CHECK(entreg_drop(worker, world.entities[0]) == ENTREG_OK);
+}
+
+SCENARIO(a_newer_death_never_hides_an_older_one_from_a_drain, "tally",
+         .pool = {.capacity = 2, .holds = true}, .entities = 2, .before = hold_and_kill_first,
+         .threads = {drain_in_vain, kill_second_and_collect}, .after = drop_first)

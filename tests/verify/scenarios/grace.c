@@ -38,10 +38,6 @@ SCENARIO(a_worker_that_has_just_attached_is_waited_for, "grace", .pool = {.capac
 
 /* The collector is under way for the second entity when the first is found, and then killed. */
 
-static void kill_second(entreg_worker *worker) {
-    CHECK(entreg_kill(worker, world.entities[1]) == ENTREG_OK);
-}
-
 SCENARIO(a_mark_is_newer_than_all_of_its_dead, "grace", .pool = {.capacity = 2}, .entities = 2,
          .before = kill_second, .threads = {collect, kill_first, read_first})
 
@@ -76,20 +72,11 @@ SCENARIO(a_reader_of_a_corpse_outlasts_its_delay, "grace corpse",
          .pool = {.capacity = 1, .reuse_delay_ns = 1}, .entities = 1, .before = leave_a_corpse,
          .threads = {tick_and_recycle, read_corpse})
 
-static void advance(entreg_worker *worker) {
-    CHECK(entreg_advance(worker, 1) == ENTREG_OK);
-}
-
 SCENARIO(a_reader_of_a_corpse_outlasts_a_third_who_collects, "grace corpse",
          .pool = {.capacity = 1, .reuse_delay_ns = 1}, .entities = 1, .before = leave_a_corpse,
          .threads = {advance, collect, read_corpse})
 
 /* ---- Reuse ---- */
-
-static void replace_first(entreg_worker *worker) {
-    kill_first_and_collect(worker);
-    SOMETIMES(try_spawn(worker, NULL) == ENTREG_OK);
-}
 
 static void read_whoever_is_there(entreg_worker *worker) {
     const entreg_section section = entreg_enter(worker);
@@ -102,3 +89,14 @@ static void read_whoever_is_there(entreg_worker *worker) {
 
 SCENARIO(a_slot_is_never_reused_under_a_reader, "grace publish", .pool = {.capacity = 1},
          .entities = 1, .threads = {replace_first, read_whoever_is_there})
+
+/* ---- Relayed marks (relayed.c) ---- */
+
+static void kill_first_and_collect_one(entreg_worker *worker) {
+    kill_first(worker);
+    collect_one(worker);
+}
+
+SCENARIO(a_sentinel_covers_another_collectors_mark, "relay-mark relay-pass", .broad = true,
+         .pool = {.capacity = 2, .shards = 2}, .entities = 2, .before = kill_second,
+         .threads = {collect_one, kill_first_and_collect_one, read_first})

@@ -1,7 +1,8 @@
 /* Deterministic mode: the outcome is the same in every execution. */
 #include "verify/scenario.h"
 
-#define LOCKSTEP {.lanes = 2, .lag_ticks = 1}
+#define LOCKSTEP                                                                                   \
+    { .lanes = 2, .lag_ticks = 1 }
 
 static void spawn_in_slot(entreg_worker *worker, uint32_t index) {
     CHECK(entreg_handle_index(must_spawn(worker)) == index);
@@ -71,7 +72,17 @@ SCENARIO(the_lowest_zone_wins, "lanes zones", .registry = LOCKSTEP,
          .pool = {.capacity = 2, .max_loaded_zones = 1}, .entities = 1,
          .threads = {move_to_zone_1, move_to_zone_2}, .after = lowest_key_won)
 
-/* ---- The frame of reuse ---- */
+/* ---- The order of finalizers, and the frame of reuse ---- */
+
+static void finalized_in_slot_order(entreg_worker *worker) {
+    tick(worker);
+    tick(worker);
+    CHECK(world.finalized == 2 && world.last_finalized == world.entities[1]);
+}
+
+SCENARIO(finalizers_run_in_one_order_whoever_killed_first, "lanes", .registry = LOCKSTEP,
+         .pool = {.capacity = 4, .lane_quota = 2}, .entities = 2,
+         .threads = {kill_first, kill_second}, .after = finalized_in_slot_order)
 
 static void try_to_tick(entreg_worker *worker) {
     const entreg_status status = entreg_tick(worker, 1);

@@ -11,10 +11,6 @@ static void kill_second_at_tick(entreg_worker *worker) {
     CHECK(entreg_kill_at_tick(worker, world.entities[1]) == ENTREG_OK);
 }
 
-static void advance(entreg_worker *worker) {
-    CHECK(entreg_advance(worker, 1) == ENTREG_OK);
-}
-
 static void all_die_at_the_next_tick(entreg_worker *worker) {
     advance(worker);
     CHECK(pool_stats().alive == 0);
@@ -31,12 +27,14 @@ SCENARIO(no_request_hides_under_a_summary, "bitset", .pool = {.capacity = 65}, .
 SCENARIO(no_request_hides_under_a_summary_that_it_sets, "bitset", .pool = {.capacity = 65},
          .entities = 1, .threads = {kill_first_at_tick, advance}, .after = all_die_at_the_next_tick)
 
-/* Three entities under one bit of the top level, in different words of the lowest. */
+/* Two neighbours, and a request that shares only the top level's bit with them. */
 static void spread_out(entreg_worker *worker) {
+    const uint32_t slots[3] = {0, 1, 64};
     entreg_handle handles[3];
     for (uint32_t at = 0; at < 3; at++) {
         void *payload;
-        CHECK(entreg_reserve_at(worker, world.pool, at * 64, &handles[at], &payload) == ENTREG_OK);
+        CHECK(entreg_reserve_at(worker, world.pool, slots[at], &handles[at], &payload) ==
+              ENTREG_OK);
         ((struct unit *)payload)->condition = INTACT;
         book(handles[at]);
         CHECK(entreg_publish(worker, handles[at]) == ENTREG_OK);

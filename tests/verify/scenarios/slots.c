@@ -68,18 +68,18 @@ SCENARIO(a_batch_that_does_not_fit_loses_no_slot, "free", .pool = {.capacity = 3
 
 /* The second entity is a corpse throughout, so its slot is always worth waiting for. */
 static void leave_a_lasting_corpse(entreg_worker *worker) {
-    CHECK(entreg_kill(worker, world.entities[1]) == ENTREG_OK);
+    kill_second(worker);
     entreg_pool_set_delay(world.pool, 0);
 }
 
-static void replace_first(entreg_worker *worker) {
+static void replace_first_if_free(entreg_worker *worker) {
     kill_first_and_collect(worker);
     spawn_if_free(worker);
 }
 
 SCENARIO(a_slot_that_changes_hands_never_counts_twice, "tally",
          .pool = {.capacity = 2, .reuse_delay_ns = 9}, .entities = 2,
-         .before = leave_a_lasting_corpse, .threads = {replace_first, spawn_if_free})
+         .before = leave_a_lasting_corpse, .threads = {replace_first_if_free, spawn_if_free})
 
 /* ---- Spent slots ---- */
 
@@ -117,9 +117,8 @@ static void choose_first_slot(entreg_worker *worker) {
 SCENARIO(a_chosen_slot_has_one_owner, "chosen free", .pool = {.capacity = 2},
          .threads = {choose_first_slot, spawn_in_a_section})
 
-SCENARIO(a_chosen_slot_comes_after_its_finalizer, "chosen free",
-         .pool = {.capacity = 1}, .entities = 1, .before = kill_first,
-         .threads = {collect, choose_first_slot})
+SCENARIO(a_chosen_slot_comes_after_its_finalizer, "chosen free", .pool = {.capacity = 1},
+         .entities = 1, .before = kill_first, .threads = {collect, choose_first_slot})
 
 static void choose_first_handle(entreg_worker *worker) {
     const entreg_handle handle = UINT64_C(1) << 36 | 1; /* generation 1, slot 0, tag 1 */

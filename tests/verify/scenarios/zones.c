@@ -3,7 +3,8 @@
 
 enum { HOME = 10, EAST = 20, WEST = 30 };
 
-#define ZONED(slots) {.capacity = (slots), .max_loaded_zones = 2}
+#define ZONED(slots)                                                                               \
+    { .capacity = (slots), .max_loaded_zones = 2 }
 
 struct zones {
     uint64_t present, pending;
@@ -82,11 +83,6 @@ SCENARIO(an_entity_killed_on_the_move_is_in_no_zone, "zones", .pool = ZONED(1), 
 
 /* ---- The slot's next entity ---- */
 
-static void replace_first(entreg_worker *worker) {
-    kill_first_and_collect(worker);
-    SOMETIMES(try_spawn(worker, &world.entities[1]) == ENTREG_OK);
-}
-
 static void successor_has_no_zone(entreg_worker *worker) {
     zones_are_empty(worker);
     const struct zones zones = zones_of(worker, world.entities[1]);
@@ -96,10 +92,6 @@ static void successor_has_no_zone(entreg_worker *worker) {
 SCENARIO(a_late_mover_never_moves_the_successor, "zones", .pool = ZONED(1), .entities = 1,
          .before = start_at_home, .threads = {replace_first, move_east},
          .after = successor_has_no_zone)
-
-static void advance(entreg_worker *worker) {
-    CHECK(entreg_advance(worker, 1) == ENTREG_OK);
-}
 
 SCENARIO(a_late_tick_never_moves_the_successor, "zones", .pool = ZONED(1), .entities = 1,
          .before = start_on_the_way_east, .threads = {replace_first, advance},

@@ -1,7 +1,10 @@
-/* relay.h, which the Concurrency Kit and liburcu reclaimers share, on a stand-in for those
- * libraries. The stand-in has no fence, and orders no more than a grace period must: it counts the
- * open sections, and a sentinel fires if it finds none. */
-#include "verify/scenario.h"
+/* The second reclaimer that every scenario runs on: relay.h, which the Concurrency Kit and liburcu
+ * reclaimers share, over a stand-in for those libraries. It counts the open sections, and a
+ * sentinel fires if it finds none.
+ *
+ * It has no fence. The C11 reclaimer's fences also acquire and release, and in Relacy more than C11
+ * says, so they alone would hide a missing ordering elsewhere in the library. */
+#include "scenario.h"
 
 #include "relay.h"
 
@@ -31,8 +34,10 @@ static uint64_t stand_in_mark(void *state) {
 
 static bool stand_in_passed(void *state, uint64_t mark, uint32_t workers) {
     struct stand_in *library = state;
-    if (!relay_has_passed(&library->relay, mark, state, 0, workers) &&
-        take_turn(&library->relay.turn)) {
+    if (relay_has_passed(&library->relay, mark, state, 0, workers)) {
+        return true;
+    }
+    if (take_turn(&library->relay.turn)) {
         const uint64_t covers = relay_newest(&library->relay);
         if (atomic_fetch_add_explicit(&library->sections, 0, memory_order_acq_rel) == 0) {
             relay_pass(&library->relay, covers);
@@ -42,19 +47,10 @@ static bool stand_in_passed(void *state, uint64_t mark, uint32_t workers) {
     return relay_has_passed(&library->relay, mark, state, 0, workers);
 }
 
-static const entreg_reclaimer stand_in = {
+const entreg_reclaimer relayed_reclaimer = {
     .state_bytes = stand_in_bytes,
     .enter = stand_in_enter,
     .leave = stand_in_leave,
     .mark = stand_in_mark,
     .passed = stand_in_passed,
 };
-
-static void kill_second_and_collect(entreg_worker *worker) {
-    CHECK(entreg_kill(worker, world.entities[1]) == ENTREG_OK);
-    collect(worker);
-}
-
-SCENARIO(a_sentinel_covers_another_collectors_mark, "relay-mark relay-pass",
-         .registry = {.reclaimer = &stand_in}, .pool = {.capacity = 2, .shards = 2}, .entities = 2,
-         .threads = {kill_first_and_collect, kill_second_and_collect, read_first})
