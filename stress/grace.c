@@ -20,18 +20,25 @@ static void nest_a_section(struct actor *actor) {
     entreg_leave(section);
 }
 
+/* One that never spawns, kills or collects, so that only its leaves order its reads. */
+static bool only_reads(const struct actor *actor) {
+    return actor->number % 4 == 1;
+}
+
 static void watch_a_death(struct actor *actor) {
     const entreg_handle handle = pick(actor, ledger);
     const entreg_section section = entreg_enter(actor->worker);
     const struct body *body = look_up(section, ledger, handle);
     if (body) {
-        if (!one_in(actor, 4)) {
+        if (!only_reads(actor) && !one_in(actor, 4)) {
             ledger_kill(ledger, actor->worker, handle);
         }
         const uint64_t end_ns = clock_now_ns() + roll(actor, (uint32_t)longest_section_ns);
         do {
             nest_a_section(actor);
-            recycle_somehow(actor); /* in a section, this hands over the worker's own dead */
+            if (!only_reads(actor)) {
+                recycle_somehow(actor); /* in a section, this hands over the worker's own dead */
+            }
             dawdle(actor, longest_section_ns > 100000 ? 1 : 64);
             check_body(body, handle);
         } while (clock_now_ns() < end_ns);
@@ -43,10 +50,13 @@ static void watch_a_death(struct actor *actor) {
 static void watch_deaths(struct actor *actor) {
     const uint64_t end_ns = clock_now_ns() + 3 * LONGEST_SECTION_NS;
     do {
-        post_new(actor, ledger);
-        post_new(actor, ledger);
         watch_a_death(actor);
-        recycle_somehow(actor);
+        if (!only_reads(actor)) {
+            recycle_somehow(actor);
+            post_new(actor, ledger);
+            post_new(actor, ledger);
+        }
+        dawdle(actor, 16);
     } while (clock_now_ns() < end_ns);
 }
 

@@ -26,7 +26,9 @@ static uint64_t rounds;
 void fail(const char *file, int line, const char *broken_rule) {
     fprintf(stderr, "%s:%d: FAILED in round %" PRIu64 ": %s\n", file, line, rounds + 1,
             broken_rule);
-    fprintf(stderr, "To repeat (the threads' schedule will differ): %s\n", command);
+    if (command[0] != '\0') {
+        fprintf(stderr, "To repeat (the threads' schedule will differ): %s\n", command);
+    }
     fflush(NULL);
     _Exit(EXIT_FAILURE);
 }
@@ -198,12 +200,12 @@ void race(struct actor *host, void (*step)(struct actor *actor)) {
     run_threads(host, (uint32_t)options.threads, take_steps);
 }
 
-void meet(uint32_t count) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static pthread_cond_t all_here = PTHREAD_COND_INITIALIZER;
-    static uint64_t meetings;
-    static uint32_t here;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t all_here = PTHREAD_COND_INITIALIZER;
+static uint64_t meetings;
+static uint32_t here;
 
+void meet(uint32_t count) {
     pthread_mutex_lock(&lock);
     const uint64_t meeting = meetings;
     if (++here == count) {

@@ -34,7 +34,7 @@ static struct body *hold(struct actor *actor, entreg_handle handle) {
     if (body) {
         check_body(body, handle);
         add(&body->shared_note, 1);
-        poke(&body->handle, handle); /* in case it died before its spawner could write this */
+        poke(&body->handle, handle); /* for drop: nothing orders the spawner's write before this */
         score(&taken, 1);
         score(&on_corpses, is_corpse);
     }

@@ -50,7 +50,7 @@ void book_spawn(struct ledger *ledger, entreg_worker *worker, entreg_handle hand
     const entreg_section section = entreg_enter(worker);
     struct body *body = look_up(section, ledger, handle);
     if (body) {
-        EXPECT(swap(&body->handle, handle) == ENTREG_NULL);
+        poke(&body->handle, handle);
     }
     entreg_leave(section);
 }

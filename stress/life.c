@@ -65,6 +65,7 @@ static void play_round(struct actor *host) {
         early[at] = mix_open(host->registry, configs[at]);
     }
     poke(&late_pools_begun, 0);
+    mix_choose_favourite(host);
 
     race(host, step);
 

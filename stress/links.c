@@ -68,6 +68,7 @@ static bool keeps_target(struct actor *actor, entreg_handle dead, entreg_handle 
     entreg_link *aim = &aims[actor->number];
     for (uint32_t left = 8; left != 0; left--) {
         entreg_link_set(aim, dead);
+        dawdle(actor, 256); /* so that links are cleared on one core too */
         for (uint32_t looks = roll(actor, 64); looks != 0; looks--) {
             if (entreg_link_get(aim) == ENTREG_NULL) {
                 score(&cleared, dead != ENTREG_NULL);

@@ -236,7 +236,17 @@ static const struct operation {
     {read_batch, 4},  {kill_batch, 3},     {publish_at_tick, 2}, {read_statistics, 1},
 };
 
+static const struct operation *favourite;
+
+void mix_choose_favourite(struct actor *host) {
+    favourite = &operations[roll(host, COUNT_OF(operations))];
+}
+
 static void operate(struct actor *actor, struct ledger *ledger) {
+    if (favourite && one_in(actor, 2)) {
+        favourite->run(actor, ledger);
+        return;
+    }
     const struct operation *operation = operations;
     for (uint32_t left = roll(actor, 100); left >= operation->percent; operation++) {
         left -= operation->percent;

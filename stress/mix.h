@@ -9,6 +9,9 @@ extern struct goal corpses_read, chosen_slots, finalizer_spawns;
 /** Opens a ledger whose finalizers spawn and kill. */
 struct ledger *mix_open(entreg_registry *registry, entreg_pool_config config);
 
+/** Between races: gives half of the mix to one operation, so that its rare races come up. */
+void mix_choose_favourite(struct actor *host);
+
 /** Makes a few operations, in one section or in none, and returns their number. */
 uint32_t mix_step(struct actor *actor, struct ledger *ledger);
 

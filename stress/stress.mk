@@ -22,12 +22,13 @@ STRESS_FILES := $(foreach build,$(STRESS_BUILDS),$(STRESS_PROGRAMS:%=$(BUILD)/st
 STRESS_RUN = sh stress/run.sh $(BUILD)/stress "$(STRESS_BUILDS)" "$(STRESS_RECLAIMERS)" \
     "$(STRESS_PROGRAMS)"
 
-.PHONY: stress run-stress test-stress soak run-soak
+.PHONY: stress build-stress test-stress soak run-soak stress-faults
 stress: ## race every protocol under TSan and ASan, on every reclaimer (ARGS=--help)
 	@$(NEED) $(PACKAGES)
-	@$(MAKE) run-stress
-run-stress: $(STRESS_FILES)
+	@$(MAKE) $(PARALLEL) build-stress
 	@$(STRESS_RUN) $(ARGS)
+build-stress: $(STRESS_FILES)
+	@:
 test-stress: $(STRESS_FILES)
 	@timeout 1200 $(STRESS_RUN) --seconds 1
 
@@ -36,5 +37,9 @@ soak: ## a billion mixed operations: the books balance, and memory stays flat (A
 	@$(MAKE) run-soak
 run-soak: $(BUILD)/stress/release/soak
 	@$< $(ARGS)
+
+stress-faults: ## plant faults in the adapters and protocols, and see the stress catch them
+	@$(NEED) $(PACKAGES) python3
+	@$(PLANT) stress/faults.py --folder $(BUILD)/stress-faults $(ARGS)
 
 TEST_TARGETS += test-stress
