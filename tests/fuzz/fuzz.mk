@@ -26,7 +26,7 @@ $(FUZZ)/seeds: $(FUZZ)/tests/fuzz/seeds.o $(FUZZ)/tests/fuzz/scene.o $(FUZZ_MODE
 
 # $(call fuzz_run,FUZZER,CORPUS,FLAGS)
 fuzz_run = mkdir -p $(2) && $(FUZZ)/seeds $(1) $(2) && \
-    $(FUZZ)/$(1) -max_len=2400 -timeout=60 -artifact_prefix=$(FUZZ)/$(1)- $(3) $(2)
+    $(FUZZ)/$(1) -max_len=3000 -timeout=60 -artifact_prefix=$(FUZZ)/$(1)- $(3) $(2)
 
 .PHONY: fuzz
 fuzz: ## fuzz the reference model and the snapshot loader, for a minute each

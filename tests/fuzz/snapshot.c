@@ -1,6 +1,7 @@
 /* Fuzzes the snapshot loader past its checksum. The input's first byte picks the registry's layout,
  * and the rest is a snapshot whose length and checksum are put right before it is restored. */
 #include "../../src/snapshot_format.h"
+#include "common/random.h"
 #include "scene.h"
 
 #include <string.h>
@@ -111,6 +112,27 @@ static void check_accepted(struct scene *scene) {
         check_refill(scene, &scene->ledgers[i]);
     }
     check_books(scene);
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+
+/** Most of libFuzzer's own changes shift the rest of a snapshot, which is then refused at once.
+ *  These keep it in step: they nudge a word, or put another of its words in that one's place. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed) {
+    enum { WORD = sizeof(uint32_t), FIRST = 1 + HEADER_BYTES };
+    uint64_t random = seed;
+    const uint32_t kind = random_below(&random, 8);
+    if (kind >= 5 || size < FIRST + WORD) {
+        return LLVMFuzzerMutate(data, size, room);
+    }
+    const uint32_t places = (uint32_t)(size - FIRST - WORD + 1);
+    uint8_t *word = data + FIRST + random_below(&random, places);
+    const uint32_t old = decode_u32(word);
+    const uint32_t values[] = {old + 1, old - 1, old ^ UINT32_C(1) << random_below(&random, 32),
+                               random_below(&random, MOST_SLOTS + 2),
+                               decode_u32(data + FIRST + random_below(&random, places))};
+    encode_u32(word, values[kind]);
+    return size;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

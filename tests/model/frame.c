@@ -176,13 +176,28 @@ static void tick_once(struct worker *worker, struct pool *pool) {
     tick(worker, choose_elapsed(pool));
 }
 
-/** Deaths in each of many ticks, so that the delays need many batches at once. */
-static void run_frames(struct worker *worker, struct pool *pool) {
-    const uint64_t elapsed_ns = pool->config.reuse_delay_ns / (50 + choose(100)) + 1;
-    for (uint32_t frames = choose(is_prompt() && one_in(8) ? 200 : 8); frames > 0; frames--) {
+static void run_frames(struct worker *worker, struct pool *pool, uint32_t frames,
+                       uint64_t longest_ns) {
+    for (; frames > 0; frames--) {
         spawn_one(worker, pool);
         kill_one(worker, pool);
-        tick(worker, elapsed_ns);
+        tick(worker, choose_bits() % (longest_ns + 1));
+    }
+}
+
+static void run_some_frames(struct worker *worker, struct pool *pool) {
+    run_frames(worker, pool, choose(is_prompt() && one_in(8) ? 100 : 8),
+               pool->config.reuse_delay_ns / 16 + 1);
+}
+
+/** Deaths in hundreds of ticks within one delay, so that the library has to batch them. */
+static void run_crowded_delay(struct worker *worker, struct pool *pool) {
+    enum { FRAMES = 450, FRAMES_PER_DELAY = 300, DELAY_NS = 64000 };
+    entreg_pool_config config = {.capacity = FRAMES, .reuse_delay_ns = DELAY_NS, .context = &model};
+    choose_callbacks(&config);
+    pool = is_prompt() && choose_bits() % 32 == 0 ? add_pool(&config) : NULL;
+    if (pool) {
+        run_frames(worker, pool, FRAMES, 2 * DELAY_NS / FRAMES_PER_DELAY);
     }
 }
 
@@ -273,7 +288,8 @@ static void set_delay(struct worker *worker, struct pool *pool) {
 }
 
 const struct operation frame_operations[] = {{"tick", tick_once, 36, OK | WAITING | INVALID},
-                                             {"many frames", run_frames, 1, 0},
+                                             {"some frames", run_some_frames, 1, 0},
+                                             {"a crowded delay", run_crowded_delay, 1, 0},
                                              {"advance", advance, 6, OK | INVALID},
                                              {"collect", collect, 8, 0},
                                              {"drain", drain, 3, OK | WAITING | INVALID},

@@ -5,12 +5,15 @@ static bool is_gone(entreg_handle handle) {
     return state_of(handle) == ENTREG_STATE_DEAD || state_of(handle) == ENTREG_STATE_RECYCLED;
 }
 
-static void set_link(struct worker *worker, struct pool *pool) {
-    const uint32_t link = choose(LINKS);
+static void point_link(const struct worker *worker, const struct pool *pool, uint32_t link) {
     const entreg_handle target = choose_handle(pool, one_in(2) ? (enum life)choose(LIVES) : ALIVE);
     TRACE(worker, "link_set %" PRIu32 " to %s", link, show(target));
     entreg_link_set(&model.links[link], target);
     model.link_targets[link] = target;
+}
+
+static void set_link(struct worker *worker, struct pool *pool) {
+    point_link(worker, pool, choose(LINKS));
 }
 
 static void replace_link(struct worker *worker, struct pool *pool) {
@@ -42,8 +45,10 @@ static void follow_link(struct worker *worker, struct pool *pool) {
 }
 
 static void kill_through_link(struct worker *worker, struct pool *pool) {
-    (void)pool;
     const uint32_t link = choose(LINKS);
+    if (one_in(2)) {
+        point_link(worker, pool, link);
+    }
     const entreg_handle target = model.link_targets[link];
     const bool wins = kill_if_alive(worker, target);
     entreg_handle killed = ~target;

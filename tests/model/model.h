@@ -225,7 +225,8 @@ void close_registry(void);
 bool is_deterministic(void);
 /** Whether grace periods end as soon as the sections do, which liburcu does not promise. */
 bool is_prompt(void);
-void add_pool(const entreg_pool_config *config);
+/** NULL if it is refused, or the model has no place for it. */
+struct pool *add_pool(const entreg_pool_config *config);
 void add_chosen_pool(void);
 
 /* workers.c */

@@ -15,4 +15,4 @@ model-run: $(MODEL)
 
 TEST_TARGETS += model-quick
 model-quick: $(MODEL)
-	$(MODEL) --sequences 1000 --thorough
+	$(MODEL) --sequences 3500 --thorough

@@ -110,13 +110,13 @@ static void trace_config(const entreg_pool_config *config) {
     }
 }
 
-void add_pool(const entreg_pool_config *config) {
+struct pool *add_pool(const entreg_pool_config *config) {
     struct pool *pool = model.world.pools;
     while (pool < model.world.pools + POOLS && pool->real) {
         pool++;
     }
     if (pool == model.world.pools + POOLS) {
-        return;
+        return NULL;
     }
     entreg_pool_config full = *config;
     if (full.generation_bits == 0) {
@@ -133,7 +133,7 @@ void add_pool(const entreg_pool_config *config) {
     entreg_pool *real = NULL;
     if (!answered("pool_create", entreg_pool_create(model.registry, config, &real), allowed)) {
         REQUIRE(!real);
-        return;
+        return NULL;
     }
     TRACE_MORE(" pool %" PRIu32, full.tag);
     *pool = (struct pool){.real = real,
@@ -145,6 +145,7 @@ void add_pool(const entreg_pool_config *config) {
         pool->slots[index].generation = pool->spent_before;
     }
     open_lanes(pool);
+    return pool;
 }
 
 static uint32_t choose_capacity(void) {
@@ -181,6 +182,7 @@ void add_chosen_pool(void) {
     config.lane_quota = is_deterministic() && !one_in(4) ? choose(config.capacity + 1) : 0;
     config.holds = one_in(is_deterministic() ? 16 : 2);
     config.prefault = one_in(8);
+    config.huge_pages = one_in(32);
     choose_callbacks(&config);
     add_pool(&config);
 }
