@@ -12,24 +12,24 @@ struct bitset er_bitset_carve(struct block *block, uint32_t size) {
 }
 
 void er_bitset_add(const struct bitset *set, uint32_t index) {
-    /* [bitset] Pairs with take_word. An add writes below and then reads above, and a drain
-     * writes above and then reads below. Only one total order keeps them from both missing the
-     * other, which would hide the slot. The read spares the upper words from most writes. */
-    sync_or(&set->level[0][index / 64], bit_at(index), SEQ_CST);
+    /* [bitset] Pairs with take_word. If the drain takes this word first, the acquire shows that it
+     * has cleared the word above too, so the slot cannot hide under a summary that is gone. */
+    sync_or(&set->level[0][index / 64], bit_at(index), ACQ_REL);
     for (uint32_t level = 1; level <= set->top; level++) {
         index /= 64;
         atomic64 *summary = &set->level[level][index / 64];
-        /* [bitset] */
-        if (!(sync_load(summary, SEQ_CST) & bit_at(index))) {
-            /* [bitset] */
-            sync_or(summary, bit_at(index), SEQ_CST);
+        /* [bitset] The same, one level up. The read spares the upper words from most writes. */
+        if (!(sync_load(summary, ACQUIRE) & bit_at(index))) {
+            /* [bitset] Unchecked: without the release a drain could take this bit and then the
+             * word below without the new bit, but Relacy never reorders two read-modify-writes. */
+            sync_or(summary, bit_at(index), ACQ_REL);
         }
     }
 }
 
 static void take_word(struct bitset_drain *drain, uint32_t level, uint32_t word) {
     /* [bitset] Pairs with er_bitset_add. */
-    drain->bits[level] = sync_swap(&drain->set->level[level][word], 0, SEQ_CST);
+    drain->bits[level] = sync_swap(&drain->set->level[level][word], 0, ACQ_REL);
     drain->base[level] = word * 64;
 }
 

@@ -15,7 +15,8 @@ static ALWAYS_INLINE void count_event(const entreg_pool *pool, struct local *loc
 
 struct tally {
     entreg_pool_stats stats;
-    /* Of the ordinary slots. While calls are under way, these err on the high side. */
+    /* Of the ordinary slots. A spawn under way may not count yet, and a kill under way may still
+     * count as alive, but no slot counts twice. */
     uint32_t free; /* claimed and stocked ones too */
     uint32_t room; /* free or waiting */
 };

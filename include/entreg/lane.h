@@ -39,11 +39,11 @@ ENTREG_API entreg_status entreg_set_quota(entreg_pool *pool, uint32_t lane, uint
 ENTREG_API entreg_status entreg_claim_kill(entreg_worker *worker, entreg_handle handle,
                                            uint64_t claim);
 
-/** A hash of the registry's state, for finding desyncs: the clock, the pools' sizes, every
- *  slot's generation and state, delays, stocks and zones. It leaves out payloads, whose padding and
- * pointers differ between machines, and moves and claims that wait for the tick. Only reads of
- * entities may overlap it, and not another hash or a save. It costs in proportion to the slots ever
- * used, and is the same on every platform. */
+/** A hash of the registry's state, for finding desyncs: the clock, the pools' sizes, every slot's
+ *  generation and state, delays, stocks and zones. It leaves out payloads, whose padding and
+ *  pointers differ between machines, and moves and claims that wait for the tick. Only reads of
+ *  entities may overlap it, and not another hash or a save. It costs in proportion to the slots
+ *  ever used, and is the same on every platform. */
 ENTREG_API uint64_t entreg_hash(const entreg_registry *registry);
 
 ENTREG_END_
