@@ -14,7 +14,7 @@ export UBSAN_OPTIONS="abort_on_error=1:print_stacktrace=1:${UBSAN_OPTIONS:-}"
 for reclaimer in $reclaimers; do
     echo "$program on $reclaimer"
     status=0
-    ENTREG_RECLAIMER=$reclaimer timeout 600 "$program" -j1 "$@" >"$log" 2>&1 || status=$?
+    ENTREG_RECLAIMER=$reclaimer timeout "${UNIT_TIMEOUT:-600}" "$program" -j1 "$@" >"$log" 2>&1 || status=$?
     cat "$log"
     if [ "$status" != 0 ]; then
         echo "To repeat: ENTREG_RECLAIMER=$reclaimer $program -j1 --verbose $*" >&2

@@ -19,10 +19,30 @@ $(foreach variant,release asan,$(eval $(call unit_variant,$(variant))))
 # Under `make test`, ARGS is not meant for Criterion.
 UNIT_ARGS = $(if $(filter unit-%,$(MAKECMDGOALS)),$(ARGS))
 
-.PHONY: unit
+.PHONY: unit unit-interface
 unit: ## run the unit tests on each reclaimer, plain and under ASan and UBSan
 	@$(NEED) $(PACKAGES) $(UNIT_PACKAGES)
-	@$(MAKE) unit-release unit-asan
+	@$(MAKE) unit-release unit-asan unit-interface
 
-TEST_TARGETS += unit-release unit-asan
+unit-interface: $(BUILD)/release/libentreg.a
+	@sh tests/unit/symbols.sh $<
+	@sh tests/unit/headers.sh '$(CC)' '$(CXX)'
+
+TEST_TARGETS += unit-release unit-asan unit-interface
 TEST_PACKAGES += $(UNIT_PACKAGES)
+
+# Coverage: the same suite in an ordinary and a checked build. It is always gcc's, to match gcov.
+COVERAGE_VARIANTS := coverage coverage-checked
+COVERAGE_FLAGS = $(CK_FLAGS) -O0 -g --coverage -fprofile-update=atomic
+$(eval $(call variant,coverage,gcc,g++,$$(COVERAGE_FLAGS)))
+$(eval $(call variant,coverage-checked,gcc,g++,$$(COVERAGE_FLAGS) -DENTREG_CHECKED))
+$(foreach variant,$(COVERAGE_VARIANTS),$(eval $(call unit_variant,$(variant))))
+
+.PHONY: coverage
+coverage: ## measure how much of src/ the unit tests reach (ARGS go to gcovr)
+	@$(NEED) $(PACKAGES) $(UNIT_PACKAGES) gcovr
+	@rm -f $(COVERAGE_VARIANTS:%=$(BUILD)/%/src/*.gcda) \
+	    $(COVERAGE_VARIANTS:%=$(BUILD)/%/tests/unit/*.gcda)
+	@$(MAKE) $(COVERAGE_VARIANTS:%=unit-%) ARGS=
+	@gcovr --root . --filter src/ --print-summary --fail-under-line 95 --fail-under-branch 90 \
+	    $(COVERAGE_VARIANTS:%=$(BUILD)/%/src) $(ARGS)

@@ -1,0 +1,31 @@
+#!/bin/sh
+# symbols.sh LIBRARY checks that the core keeps no state of its own, and calls nothing that could
+# abort, print, lock, start a thread or read a clock.
+set -eu
+library=$1
+
+symbols=$(nm -A --format=sysv "$library")
+echo "$symbols" | grep -q ':entreg_spawn ' || {
+    echo "$library: nm finds no entreg_spawn in it" >&2
+    exit 1
+}
+
+# The columns are name, value, class, type, size, line and section. Constant tables of function
+# pointers go in .data.rel.ro, which only the loader writes.
+faults=$(echo "$symbols" | tr -d ' ' | awk -F'|' '
+    NF < 7 { next }
+    { name = $1; sub(/.*:/, "", name) }
+    $4 == "TLS" { print $1 " is thread-local"; next }
+    $7 ~ /^(\.s?data|\.s?bss|\*COM\*)/ && $7 !~ /^\.data\.rel\.ro/ { print $1 " is writable"; next }
+    $7 != "*UND*" { next }
+    name ~ /^(entreg_|er_|ck_epoch_)/ { next }
+    name ~ /^(__)?(mem(cpy|move|set|cmp|chr)|bcmp|strlen|snprintf)(_chk)?$/ { next }
+    name ~ /^(mmap(64)?|munmap|madvise)$/ { next }
+    name ~ /^(_GLOBAL_OFFSET_TABLE_$|__stack_chk_|__cpu_|__aarch64_)/ { next }
+    name ~ /^__[at]san_/ && $3 == "w" { next }
+    { print $1 " is not among the functions that the core may call" }')
+if [ -n "$faults" ]; then
+    echo "$faults" >&2
+    exit 1
+fi
+echo "$library has no writable or thread-local data, and calls only what it may"
