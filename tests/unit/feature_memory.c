@@ -1,0 +1,89 @@
+/* What holds and zones cost in memory, seen through an allocator. */
+#include "features.h"
+
+#include "common/random.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct last_block {
+    void *memory;
+    size_t bytes;
+};
+
+static void *map_block(void *context, size_t bytes, size_t alignment) {
+    (void)alignment;
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    cr_assert_neq(memory, MAP_FAILED);
+    madvise(memory, bytes, MADV_NOHUGEPAGE); /* fails only where there are none */
+    *(struct last_block *)context = (struct last_block){memory, bytes};
+    return memory;
+}
+
+static void unmap_block(void *context, void *block, size_t bytes, size_t alignment) {
+    (void)context, (void)alignment;
+    ASSERT_EQ(munmap(block, bytes), 0);
+}
+
+static struct world open_mapped_world(struct last_block *block, entreg_pool_config config) {
+    const entreg_allocator allocator = {map_block, unmap_block, block, true};
+    return open_world_with((entreg_config){.allocator = &allocator}, config);
+}
+
+static size_t resident_pages(struct last_block block) {
+    static unsigned char resident[1 << 17];
+    const size_t pages = (block.bytes - 1) / (size_t)sysconf(_SC_PAGESIZE) + 1;
+    cr_assert_leq(pages, sizeof resident);
+    ASSERT_EQ(mincore(block.memory, block.bytes, resident), 0);
+    size_t count = 0;
+    for (size_t page = 0; page < pages; page++) {
+        count += resident[page] & 1U;
+    }
+    return count;
+}
+
+static size_t bytes_per_slot(entreg_pool_config config) {
+    struct last_block block;
+    config.capacity = 1 << 20;
+    const struct world world = open_mapped_world(&block, config);
+    close_world(&world);
+    return block.bytes / config.capacity;
+}
+
+Test(feature_memory, a_pool_without_holds_or_zones_spends_nothing_on_them) {
+    const size_t plain = bytes_per_slot((entreg_pool_config){0});
+    cr_assert_lt(plain, 2 * sizeof(entreg_handle));
+    cr_assert_geq(bytes_per_slot((entreg_pool_config){.holds = true}), 2 * sizeof(entreg_handle));
+    cr_assert_gt(bytes_per_slot((entreg_pool_config){.max_loaded_zones = 1}),
+                 2 * sizeof(entreg_handle));
+}
+
+/** Each step the party scatters over fresh zones, and the world loads one ahead and unloads one
+ *  behind. */
+static void wander(const struct world *world, const entreg_handle party[16], uint64_t first_step,
+                   uint64_t end_step) {
+    for (uint64_t step = first_step; step < end_step; step++) {
+        for (uint64_t member = 0; member < 16; member++) {
+            ASSERT_OK(entreg_move(world->worker, party[member], random_mix(step) / 2 + member));
+        }
+        ASSERT_OK(entreg_zone_load(world->pool, random_mix(step) / 2));
+        ASSERT_OK(entreg_zone_unload(world->pool, random_mix(step - 8) / 2));
+        ASSERT_OK(entreg_tick(world->worker, 0));
+        ASSERT_EQ(zone_visits(world, random_mix(step) / 2, party[0]), 1);
+    }
+}
+
+Test(feature_memory, wandering_through_zones_touches_no_more_memory) {
+    struct last_block block;
+    const struct world world =
+        open_mapped_world(&block, (entreg_pool_config){.max_loaded_zones = 1 << 16});
+    entreg_handle party[16];
+    ASSERT_OK(entreg_spawn_many(world.worker, world.pool, NULL, COUNT_OF(party), party));
+    wander(&world, party, 0, 100);
+    const size_t pages = resident_pages(block);
+    cr_assert(pages > 0 && pages < 100, "%zu pages", pages);
+    wander(&world, party, 100, 20000);
+    cr_assert_leq(resident_pages(block), pages);
+    close_world(&world);
+}

@@ -1,0 +1,95 @@
+#include "features.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Zones ---- */
+
+entreg_handle spawn_into(const struct world *world, uint64_t zone) {
+    entreg_handle handle;
+    ASSERT_OK(entreg_reserve(world->worker, world->pool, &handle, NULL));
+    ASSERT_OK(entreg_publish_into(world->worker, handle, zone));
+    return handle;
+}
+
+size_t zone_visits(const struct world *world, uint64_t zone, entreg_handle handle) {
+    const entreg_section section = entreg_enter(world->worker);
+    size_t visits = 0;
+    for (entreg_iter iter = entreg_iterate_zone(section, world->pool, zone); entreg_next(&iter);) {
+        ASSERT_EQ(iter.payload == entreg_resolve(section, world->pool, iter.handle), true);
+        visits += handle == ENTREG_NULL || iter.handle == handle;
+    }
+    entreg_leave(section);
+    return visits;
+}
+
+bool has_zones(const struct world *world, entreg_handle handle, uint64_t present,
+               uint64_t pending) {
+    const entreg_section section = entreg_enter(world->worker);
+    uint64_t now;
+    uint64_t next;
+    ASSERT_OK(entreg_zone_of(section, world->pool, handle, &now, &next));
+    entreg_leave(section);
+    return now == present && next == pending;
+}
+
+/* ---- Snapshots ---- */
+
+struct snapshot save_world(const struct world *world) {
+    size_t needed;
+    ASSERT_STATUS(entreg_save(world->worker, NULL, 0, &needed, NULL), ENTREG_FULL);
+    struct snapshot snapshot = {malloc(needed), 0};
+    const char *problem = "not set";
+    ASSERT_OK(entreg_save(world->worker, snapshot.bytes, needed, &snapshot.size, &problem));
+    ASSERT_EQ(snapshot.size, needed);
+    ASSERT_EQ(problem == NULL, true);
+    return snapshot;
+}
+
+void restore_world(const struct world *world, struct snapshot snapshot) {
+    const char *problem = "not set";
+    const entreg_status status =
+        entreg_restore(world->worker, snapshot.bytes, snapshot.size, &problem);
+    if (problem) {
+        cr_assert_fail("the restore said: %s", problem);
+    }
+    ASSERT_OK(status);
+}
+
+bool saves_as(const struct world *world, struct snapshot snapshot) {
+    const struct snapshot now = save_world(world);
+    const bool same = now.size == snapshot.size && memcmp(now.bytes, snapshot.bytes, now.size) == 0;
+    free(now.bytes);
+    return same;
+}
+
+static size_t save_decimal(entreg_handle handle, const void *payload, void *bytes, size_t room,
+                           void *context) {
+    (void)handle, (void)context;
+    char digits[24];
+    const size_t size =
+        (size_t)snprintf(digits, sizeof digits, "%" PRIu64, *(const uint64_t *)payload);
+    if (size <= room) {
+        memcpy(bytes, digits, size);
+    }
+    return size;
+}
+
+/* It adds to what is there, and so relies on the payload being zeroed. */
+static void load_decimal(entreg_handle handle, void *payload, const void *bytes, size_t size,
+                         void *context) {
+    (void)handle, (void)context;
+    uint64_t *value = payload;
+    for (size_t at = 0; at < size; at++) {
+        *value = *value * 10 + (uint64_t)(((const char *)bytes)[at] - '0');
+    }
+}
+
+entreg_pool_config with_decimal_hooks(entreg_pool_config config) {
+    config.payload_size = sizeof(uint64_t);
+    config.save = save_decimal;
+    config.load = load_decimal;
+    return config;
+}

@@ -1,0 +1,35 @@
+/* What the tests of zones, lanes and snapshots share. As in harness.h, every function asserts. */
+#ifndef ENTREG_UNIT_FEATURES_H
+#define ENTREG_UNIT_FEATURES_H
+
+#include "harness.h"
+
+/* ---- Zones ---- */
+
+/** Reserves an entity and publishes it into `zone`. */
+entreg_handle spawn_into(const struct world *world, uint64_t zone);
+
+/** How often a pass over `zone` meets `handle`; for ENTREG_NULL, how many it meets in all. */
+size_t zone_visits(const struct world *world, uint64_t zone, entreg_handle handle);
+
+/** Whether entreg_zone_of gives these two for an entity that must resolve. */
+bool has_zones(const struct world *world, entreg_handle handle, uint64_t present, uint64_t pending);
+
+/* ---- Snapshots ---- */
+
+/** The bytes are from malloc, with none to spare. */
+struct snapshot {
+    uint8_t *bytes;
+    size_t size;
+};
+
+struct snapshot save_world(const struct world *world);
+void restore_world(const struct world *world, struct snapshot snapshot);
+
+/** Whether saving `world` now gives exactly these bytes. */
+bool saves_as(const struct world *world, struct snapshot snapshot);
+
+/** Hooks for a payload of one uint64_t. Its saved form is its decimal digits. */
+entreg_pool_config with_decimal_hooks(entreg_pool_config config);
+
+#endif

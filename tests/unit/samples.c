@@ -1,0 +1,170 @@
+#include "samples.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct world open_sample_world(void) {
+    const struct world world = open_world((entreg_pool_config){.tag = SHIP_TAG,
+                                                               .capacity = 1000,
+                                                               .payload_size = sizeof(uint64_t),
+                                                               .generation_bits = 3,
+                                                               .fixed_slots = 2,
+                                                               .max_loaded_zones = 2});
+    add_pool(&world, with_decimal_hooks((entreg_pool_config){.tag = CARGO_TAG, .capacity = 16}));
+    return world;
+}
+
+struct snapshot read_sample(const char *path) {
+    enum { ROOM = 1 << 16 };
+    FILE *file = fopen(path, "rb");
+    cr_assert_not_null(file, "cannot open %s: run the tests from the top of the source tree", path);
+    struct snapshot sample = {malloc(ROOM), 0};
+    sample.size = fread(sample.bytes, 1, ROOM, file);
+    cr_assert(feof(file), "cannot read %s to its end", path);
+    fclose(file);
+    return sample;
+}
+
+void print_handles(FILE *file, const struct game *game) {
+    for (uint32_t number = 0; number < GAME_FRAMES; number++) {
+        const struct frame_record *frame = &game->frames[number];
+        for (uint32_t lane = 0; lane < GAME_LANES; lane++) {
+            fprintf(file, "frame %" PRIu32 " lane %" PRIu32 ":", number, lane);
+            for (uint32_t step = 0; step < STEPS_PER_LANE; step++) {
+                const uint64_t spawned = frame->spawns[lane][step];
+                if (spawned == ENTREG_FULL || spawned == ENTREG_WAITING) {
+                    fputs(spawned == ENTREG_FULL ? " full" : " waiting", file);
+                } else if (spawned != ENTREG_NULL) {
+                    fprintf(file, " %" PRIx64, spawned);
+                }
+            }
+            fputc('\n', file);
+        }
+        fprintf(file,
+                "frame %" PRIu32 " members %016" PRIx64 " finalizers %016" PRIx64
+                " hash %016" PRIx64 "\n",
+                number, frame->digests[ASPECT_MEMBERS], frame->digests[ASPECT_FINALIZERS],
+                frame->digests[ASPECT_HASH]);
+    }
+}
+
+static struct game expected, actual;
+
+static void play_sample_game(struct game *game) {
+    open_lockstep_game(game, SAMPLE_SEED, (struct schedule){.workers = 1});
+    play_until(game, GAME_FRAMES);
+    close_world(&game->world);
+}
+
+Test(samples, the_deterministic_handles_are_the_golden_ones) {
+    play_sample_game(&actual);
+    char *text;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+    cr_assert_not_null(file);
+    print_handles(file, &actual);
+    ASSERT_EQ(fclose(file), 0);
+
+    const struct snapshot golden = read_sample(GOLDEN_HANDLES);
+    size_t same = 0;
+    size_t line = 1;
+    while (same < size && same < golden.size && text[same] == (char)golden.bytes[same]) {
+        line += text[same++] == '\n';
+    }
+    cr_assert(same == size && same == golden.size, "%s:%zu: the game differs from here on",
+              GOLDEN_HANDLES, line);
+    free(golden.bytes);
+    free(text);
+}
+
+Test(samples, a_game_saved_by_another_process_continues_exactly) {
+    play_sample_game(&expected);
+    const struct snapshot sample = read_sample(LOCKSTEP_SAMPLE);
+    open_lockstep_game(&actual, SAMPLE_SEED, (struct schedule){.threads = 2});
+    restore_world(&actual.world, sample);
+    ASSERT_EQ(registry_stats(actual.world.registry).ticks, SAMPLE_FRAME);
+    play_until(&actual, GAME_FRAMES);
+    assert_same_play(&actual, &expected, SAMPLE_FRAME);
+    close_world(&actual.world);
+    free(sample.bytes);
+}
+
+/* data/write.c shows how the ordinary sample came about. */
+
+static struct world load_ordinary_sample(void) {
+    const struct world world = open_sample_world();
+    const struct snapshot sample = read_sample(ORDINARY_SAMPLE);
+    restore_world(&world, sample);
+    free(sample.bytes);
+    return world;
+}
+
+static entreg_handle ship(uint32_t index, uint32_t generation) {
+    return forge_handle(SHIP_TAG, index, generation);
+}
+
+Test(samples, the_ordinary_sample_has_its_entities_and_generations) {
+    const struct world world = load_ordinary_sample();
+    ASSERT_STATS(world.pool, .free = 992, .alive = 4, .waiting = 3, .retired = 1, .corpses = 2,
+                 .free_fixed = 1);
+    ASSERT_EQ(value_of(world.worker, world.pool, ship(0, 1)), 1000);
+    ASSERT_EQ(value_of(world.worker, world.pool, ship(2, 5)), 1002);
+    ASSERT_EQ(value_of(world.worker, world.pool, ship(3, 1)), 1003);
+    ASSERT_EQ(value_of(world.worker, world.pool, ship(900, 7)), 1900);
+    ASSERT_EQ(entreg_state_of(world.registry, ship(2, 4)), ENTREG_STATE_RECYCLED);
+    ASSERT_EQ(entreg_state_of(world.registry, ship(2, 6)), ENTREG_STATE_FOREIGN);
+
+    entreg_handle handle;
+    ASSERT_OK(entreg_reserve_at(world.worker, world.pool, 4, &handle, NULL));
+    ASSERT_EQ(handle, ship(4, 4));
+    ASSERT_STATUS(entreg_reserve_at(world.worker, world.pool, 5, &handle, NULL), ENTREG_FULL);
+
+    const entreg_handle crate = forge_handle(CARGO_TAG, 0, 11);
+    entreg_pool *cargo = entreg_pool_of(world.registry, crate);
+    ASSERT_EQ(value_of(world.worker, cargo, crate), 123456789012);
+    ASSERT_EQ(entreg_handle_generation(spawn(world.worker, cargo)), 11);
+    entreg_pool *heir = add_pool(&world, (entreg_pool_config){.tag = DESTROYED_TAG});
+    ASSERT_EQ(entreg_handle_generation(spawn(world.worker, heir)), 11);
+    close_world(&world);
+}
+
+Test(samples, the_ordinary_sample_has_its_clock_and_delays) {
+    const struct world world = load_ordinary_sample();
+    ASSERT_EQ(registry_stats(world.registry).ticks, 2);
+    ASSERT_EQ(registry_stats(world.registry).clock_ns, 1100);
+    ASSERT_EQ(entreg_state_of(world.registry, ship(64, 1)), ENTREG_STATE_DEAD);
+    await_recycling(&world, world.pool, 2);
+
+    const entreg_section section = entreg_enter(world.worker);
+    ASSERT_EQ(*(const uint64_t *)entreg_corpse(section, world.pool, ship(65, 1)), 1065);
+    entreg_leave(section);
+    tick(&world, 99);
+    cr_assert(is_corpse(world.worker, world.pool, ship(65, 1)));
+    tick(&world, 1);
+    await_recycling(&world, world.pool, 1);
+    tick(&world, 98);
+    cr_assert(is_corpse(world.worker, world.pool, ship(66, 1)));
+    tick(&world, 1);
+    await_recycling(&world, world.pool, 0);
+    close_world(&world);
+}
+
+Test(samples, the_ordinary_sample_has_its_zones) {
+    const struct world world = load_ordinary_sample();
+    uint64_t loaded[2];
+    ASSERT_EQ(entreg_zone_list(world.pool, loaded, 2), 2);
+    cr_assert(loaded[0] == 40 && loaded[1] == 10);
+    cr_assert(has_zones(&world, ship(0, 1), ENTREG_NO_ZONE, ENTREG_NO_ZONE));
+    cr_assert(has_zones(&world, ship(900, 7), ENTREG_MAX_ZONE, ENTREG_MAX_ZONE));
+
+    const entreg_section section = entreg_enter(world.worker);
+    entreg_iter iter = entreg_iterate_zone(section, world.pool, 10);
+    cr_assert(entreg_next(&iter) && iter.handle == ship(2, 5));
+    cr_assert(entreg_next(&iter) && iter.handle == ship(3, 1));
+    cr_assert_not(entreg_next(&iter));
+    entreg_leave(section);
+    ASSERT_EQ(entreg_zone_count(world.pool, 10), 3);
+    tick(&world, 0);
+    ASSERT_EQ(entreg_zone_count(world.pool, 10), 2);
+    close_world(&world);
+}

@@ -1,0 +1,13 @@
+# Rewrites the files in tests/unit/data; its README says when. No test depends on this.
+
+SAMPLES_SOURCES := $(addprefix tests/unit/,data/write.c samples.c game.c features.c harness.c)
+
+$(BUILD)/release/tests/unit/data/write: $(SAMPLES_SOURCES:%.c=$(BUILD)/release/%.o) $(release_LIBS)
+	$(QUIET)$(release_LINK) -lcriterion
+
+.PHONY: samples samples-write
+samples: ## overwrite the sample snapshots and golden handles in tests/unit/data
+	@$(NEED) $(PACKAGES) $(UNIT_PACKAGES)
+	@$(MAKE) samples-write
+samples-write: $(BUILD)/release/tests/unit/data/write
+	@sh tests/unit/run.sh $< c11 --filter 'write/*'
