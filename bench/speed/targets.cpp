@@ -61,7 +61,7 @@ private:
                          : bound == Bound::AT_LEAST ? *measured >= limit
                                                     : *measured > limit;
         (met ? met_ : missed_)++;
-        printf("  %-68s %6.2f  %8s %-4g  %s\n", what.c_str(), *measured,
+        printf("  %-72s %6.2f  %8s %-4g  %s\n", what.c_str(), *measured,
                words[static_cast<int>(bound)], limit, met ? "met" : "MISSED");
     }
 

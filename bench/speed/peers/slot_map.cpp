@@ -23,7 +23,7 @@ struct Mutex : std::mutex {
 
 /** A handle is the generation above the index. The generation is odd while the slot is taken. */
 template <class CallLock, class JobLock>
-class SlotMap {
+class alignas(128) SlotMap {
 public:
     struct Access : BareAccess {
         SlotMap *map;
@@ -96,7 +96,7 @@ public:
 private:
     std::vector<uint32_t> generations_;
     std::unique_ptr<Cell[]> cells_;
-    alignas(64) std::unique_ptr<uint32_t[]> free_;
+    std::unique_ptr<uint32_t[]> free_;
     uint32_t freed_ = 0;
     uint32_t extent_ = 0;
     CallLock call_lock_;
