@@ -160,7 +160,8 @@ def protocol_faults() -> list[Fault]:
             "a kill compares and then swaps, in two steps",
             "src/dead.h",
             "!sync_cas(word_at(pool, index), live_word, word, ACQ_REL)",
-            "peek_word(pool, index) != live_word || !sync_swap(word_at(pool, index), word, ACQ_REL)",
+            "peek_word(pool, index) != live_word ||"
+            "!sync_swap(word_at(pool, index), word, ACQ_REL)",
             stress("life"),
         ),
         replace(

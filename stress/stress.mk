@@ -7,7 +7,8 @@ STRESS_RECLAIMERS := $(if $(WITH_CK),ck) c11 urcu
 
 # $(call stress_build,FOLDER,VARIANT OF THE PROGRAMS,VARIANT OF THE LIBRARY)
 define stress_build
-$(BUILD)/stress/$(1)/%: $(BUILD)/$(2)/stress/%.o $(STRESS_SOURCES:%.c=$(BUILD)/$(2)/%.o) $($(3)_LIBS)
+$(BUILD)/stress/$(1)/%: $(BUILD)/$(2)/stress/%.o $(STRESS_SOURCES:%.c=$(BUILD)/$(2)/%.o) \
+    $($(3)_LIBS)
 	@mkdir -p $$(@D)
 	$$(QUIET)$$($(2)_LINK)
 endef
