@@ -81,7 +81,7 @@ MISTAKES = [
             "state == SLOT_DYING", "word_is_live(word, index)"),
     Mistake("bitset", "a drain reads a word and then clears it", "src/bitset.c",
             "drain->bits[level] = sync_swap(...;",
-            "drain->bits[level] = sync_load(&drain->set->level[level][word], SEQ_CST);"
+            "drain->bits[level] = sync_load(&drain->set->level[level][word], ACQUIRE);"
             " sync_swap(...;"),
     Mistake("bitset", "an add sets the summaries before its own bit", "src/bitset.c",
             "sync_or(&set->level[0][index / 64],...} }",
@@ -110,8 +110,8 @@ MISTAKES = [
             "index, entreg_handle_generation(handle))) {",
             "index, entreg_handle_generation(handle) - 1)) {"),
     Mistake("tally", "ends of use are counted before uses", "src/tally.c",
-            "add_up(pool, 0, EVENT_RETIRE + 1, sums);...add_up(pool, EVENT_RETIRE + 1, EVENTS, sums);",
-            "add_up(pool, EVENT_RETIRE + 1, EVENTS, sums); add_up(pool, 0, EVENT_RETIRE + 1, sums);"),
+            "add_up(pool, 0, EVENT_RETIRE + 1, sums);...EVENTS, sums);",
+            "...EVENTS, sums); add_up(pool, 0, EVENT_RETIRE + 1, sums);"),
     Mistake("spent", "a spent slot returns to the bitmap", "src/recycle.h",
             "return !spent;", "return true;"),
     Mistake("chosen", "a chosen handle's generation is tested only before the claim", "src/spawn.c",
@@ -162,8 +162,8 @@ MISTAKES = [
     Mistake("zones", "a zone's pass takes any live word", "include/entreg/inline.h",
             "word == iter->members_[at]", "entreg_handle_index(word) == index"),
     Mistake("owner", "zone_of reads the owner before the request", "src/zones.c",
-            "request = sync_load(&slot->request, ACQUIRE);...owner = sync_load(&slot->owner, RELAXED);",
-            "owner = sync_load(&slot->owner, ACQUIRE); request = sync_load(&slot->request, ACQUIRE);"),
+            "request = sync_load(&slot->request, ACQUIRE);...RELAXED);",
+            "...ACQUIRE); request = sync_load(&slot->request, ACQUIRE);"),
 
     # ---- Deterministic mode ----
     Mistake("lanes", "a claim is compared and then stored", "src/lockstep.c",

@@ -64,7 +64,9 @@ def comment_above(source: str, offset: int) -> str:
     return above[above.rfind("/*") :] if above.endswith("*/") else ""
 
 
-def splice(name: str, path: str, source: str, span: tuple[int, int], new: str, check: Check) -> Fault:
+def splice(
+    name: str, path: str, source: str, span: tuple[int, int], new: str, check: Check
+) -> Fault:
     """The fault that puts `new` in place of a span of a file's source."""
     start, end = span
     text = source[:start] + new + source[end:]

@@ -35,14 +35,13 @@ void add_scenario(struct scenario *scenario) {
     *end = scenario;
 }
 
-bool note_outcome(const char *text, bool holds) {
+void note_outcome(const char *text, bool holds) {
     size_t at = 0;
     while (outcomes[at].text && outcomes[at].text != text) {
         at++;
         CHECK(at < MOST_OUTCOMES);
     }
     outcomes[at] = (struct outcome){text, outcomes[at].seen || holds};
-    return holds;
 }
 
 static bool answers_to(const struct scenario *scenario, const char *word) {

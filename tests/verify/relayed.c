@@ -6,7 +6,7 @@
  * says, so they alone would hide a missing ordering elsewhere in the library. */
 #include "scenario.h"
 
-#include "relay.h"
+#include "../../src/relay.h"
 
 struct stand_in {
     struct relay relay;

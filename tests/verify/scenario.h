@@ -44,10 +44,15 @@ struct scenario {
 
 /** Must hold in some execution, which shows that the scenario reaches the case that it is about.
  *  Gives the condition. */
-#define SOMETIMES(condition) note_outcome(PLACE_(__LINE__) #condition, condition)
+#define SOMETIMES(condition) sometimes(PLACE_(__LINE__) #condition, condition)
 
 void add_scenario(struct scenario *scenario);
-bool note_outcome(const char *text, bool holds);
+void note_outcome(const char *text, bool holds);
+
+static inline bool sometimes(const char *text, bool holds) {
+    note_outcome(text, holds);
+    return holds;
+}
 
 /* ---- What the threads work on ---- */
 

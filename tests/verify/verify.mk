@@ -8,7 +8,7 @@ VERIFY_DEPTH := 4
 # A fortified longjmp refuses to switch between Relacy's fibers.
 $(eval $(call variant,checker,$$(CC),$$(CXX),-O2 -U_FORTIFY_SOURCE))
 $(eval $(call variant,verify,$$(CC),$$(CXX),\
-    -O1 -g1 -U_FORTIFY_SOURCE -fno-builtin -fsanitize=thread -iquote src))
+    -O1 -g1 -U_FORTIFY_SOURCE -fno-builtin -fsanitize=thread))
 
 # Snapshots overlap no other call, so they are left out.
 VERIFY_SOURCES := tests/verify/world.c tests/verify/relayed.c \
