@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { PAYLOAD_BYTES = 3, ZONES_IN_PLAY = 5 };
+enum { PAYLOAD_BYTES = 3 };
 
 static void finalize(entreg_worker *worker, entreg_handle handle, void *payload, void *context) {
     (void)worker;

@@ -15,7 +15,7 @@
 /* A layout is a set of these. */
 enum { DETERMINISTIC = 1, WITH_ZONES = 2, WITH_HOOKS = 4, WITH_TWO_POOLS = 8, LAYOUTS = 16 };
 enum { MOST_POOLS = 2, MOST_SLOTS = 150, MOST_LOADED_ZONES = 3, GENERATION_BITS = 3 };
-enum { LANES = 2, LAG_TICKS = 2 };
+enum { LANES = 2, LAG_TICKS = 2, ZONES_IN_PLAY = 5 };
 
 /** A pool, and the scene's own record of the handles that it has issued and finalized. */
 struct ledger {

@@ -83,6 +83,29 @@ static void check_round_trip(struct scene *scene) {
     free(snapshot.bytes);
 }
 
+/** Once nothing waits, each slot and each place in a zone can be accounted for. */
+static void check_settled(const struct scene *scene, const struct ledger *ledger) {
+    size_t members[ZONES_IN_PLAY] = {0};
+    uint32_t spent = 0;
+    const entreg_section section = entreg_enter(scene->worker);
+    for (uint32_t index = 0; index < ledger->config.capacity; index++) {
+        const entreg_handle handle = latest_handle(ledger, index);
+        uint64_t zone;
+        entreg_zone_of(section, ledger->pool, handle, &zone, NULL);
+        if (zone < ZONES_IN_PLAY) {
+            members[zone]++;
+        }
+        spent += ledger->generation[index] == (1 << GENERATION_BITS) - 1 &&
+                 !entreg_is_alive(ledger->pool, handle);
+    }
+    entreg_leave(section);
+    for (uint32_t zone = 0; zone < ZONES_IN_PLAY; zone++) {
+        REQUIRE(entreg_zone_count(ledger->pool, zone) == members[zone]);
+    }
+    const entreg_pool_stats stats = stats_of(ledger);
+    REQUIRE(stats.waiting == 0 && stats.retired == spent);
+}
+
 /** Every waiting slot comes back, and every free one can be had. */
 static void check_refill(struct scene *scene, struct ledger *ledger) {
     entreg_pool_set_delay(ledger->pool, 0);
@@ -92,7 +115,7 @@ static void check_refill(struct scene *scene, struct ledger *ledger) {
     for (uint32_t ticks = 0; ticks <= LAG_TICKS; ticks++) {
         REQUIRE(entreg_tick(scene->worker, 0) == ENTREG_OK);
     }
-    REQUIRE(stats_of(ledger).waiting == 0);
+    check_settled(scene, ledger);
     for (uint32_t lane = 0; lane < LANES; lane++) {
         entreg_set_lane(scene->worker, lane);
         while (scene_spawn(scene, ledger) == ENTREG_OK) {
@@ -122,14 +145,17 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     enum { WORD = sizeof(uint32_t), FIRST = 1 + HEADER_BYTES };
     uint64_t random = seed;
     const uint32_t kind = random_below(&random, 8);
-    if (kind >= 5 || size < FIRST + WORD) {
+    if (kind >= 6 || size < FIRST + WORD) {
         return LLVMFuzzerMutate(data, size, room);
     }
     const uint32_t places = (uint32_t)(size - FIRST - WORD + 1);
     uint8_t *word = data + FIRST + random_below(&random, places);
     const uint32_t old = decode_u32(word);
-    const uint32_t values[] = {old + 1, old - 1, old ^ UINT32_C(1) << random_below(&random, 32),
+    const uint32_t values[] = {old + 1,
+                               old - 1,
+                               old ^ UINT32_C(1) << random_below(&random, 32),
                                random_below(&random, MOST_SLOTS + 2),
+                               decode_u32(word - WORD),
                                decode_u32(data + FIRST + random_below(&random, places))};
     encode_u32(word, values[kind]);
     return size;

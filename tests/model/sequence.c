@@ -5,20 +5,28 @@
 
 struct model model;
 
-static const struct operation *const areas[] = {
-    pool_operations, worker_operations, entity_operations, reading_operations, frame_operations,
-    link_operations, hold_operations,   zone_operations,   lane_operations,    snapshot_operations};
+static const struct operation *const areas[] = {pool_operations,
+                                                worker_operations,
+                                                entity_operations,
+                                                reading_operations,
+                                                frame_operations,
+                                                link_operations,
+                                                hold_operations,
+                                                zone_operations,
+                                                lane_operations,
+                                                snapshot_operations,
+                                                NULL};
 
-static const struct operation *operations[UINT8_MAX + 1];
+static struct operation operations[UINT8_MAX + 1];
 static uint32_t operation_count;
 
 static void list_operations(void) {
     if (operation_count != 0) {
         return;
     }
-    for (size_t area = 0; area < COUNT_OF(areas); area++) {
+    for (size_t area = 0; areas[area]; area++) {
         for (const struct operation *operation = areas[area]; operation->name; operation++) {
-            operations[operation_count++] = operation;
+            operations[operation_count++] = *operation;
             tally_expect(operation->name, operation->answers);
         }
     }
@@ -33,7 +41,7 @@ void sequence_from_seed(struct sequence *sequence, uint64_t seed) {
     uint32_t total = 0;
     list_operations();
     for (uint32_t i = 0; i < operation_count; i++) {
-        total += operations[i]->weight * emphases[random_below(&random, COUNT_OF(emphases))];
+        total += operations[i].weight * emphases[random_below(&random, COUNT_OF(emphases))];
         up_to[i] = total;
     }
     sequence->steps = MOST_STEPS / 4 + random_below(&random, MOST_STEPS * 3 / 4);
@@ -90,7 +98,7 @@ void sequence_run(const struct sequence *sequence, const entreg_reclaimer *recla
         while (!next_pool(NULL)) {
             add_chosen_pool();
         }
-        const struct operation *operation = operations[sequence->bytes[step][0] % operation_count];
+        const struct operation *operation = &operations[sequence->bytes[step][0] % operation_count];
         begin_step(sequence->bytes[step]);
         tally_run(operation->name);
         struct worker *worker = choose_worker();

@@ -90,7 +90,7 @@ struct slot *resolved_in(const struct pool *pool, entreg_handle handle) {
 
 struct slot *issue(struct pool *pool, entreg_handle handle, enum life life) {
     const uint32_t index = entreg_handle_index(handle);
-    REQUIRE(pool_of(handle) == pool && index < pool->config.capacity);
+    REQUIRE(entreg_handle_tag(handle) == pool->config.tag && index < pool->config.capacity);
     struct slot *slot = &pool->slots[index];
     REQUIRE(slot->life == FREE);
     REQUIRE_EQUAL(handle >> 36, slot->generation + 1);

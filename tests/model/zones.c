@@ -35,12 +35,13 @@ static uint32_t count_loaded(const struct pool *pool) {
 }
 
 static uint64_t present_zone(const struct pool *pool, const struct slot *slot) {
-    return resolves(slot) && slot->member == handle_in(pool, slot) ? slot->zone : ENTREG_NO_ZONE;
+    return slot && resolves(slot) && slot->member == handle_in(pool, slot) ? slot->zone
+                                                                           : ENTREG_NO_ZONE;
 }
 
 static uint64_t pending_zone(const struct pool *pool, const struct slot *slot) {
-    return resolves(slot) && slot->entity.moves ? slot->entity.destination
-                                                : present_zone(pool, slot);
+    return slot && resolves(slot) && slot->entity.moves ? slot->entity.destination
+                                                        : present_zone(pool, slot);
 }
 
 static bool is_member(const struct pool *pool, const struct slot *slot, uint64_t key) {
@@ -103,7 +104,8 @@ static void publish_into(struct worker *worker, struct pool *pool) {
     struct slot *slot = slot_if(handle, RESERVED);
     TRACE(worker, "publish_into %s zone %#" PRIx64, show(handle), zone_key(zone));
     if (answered("publish_into", entreg_publish_into(worker->real, handle, zone_key(zone)),
-                 request_answers(handle, slot != NULL, zone))) {
+                 request_answers(handle, slot != NULL, zone)) &&
+        slot) {
         slot->life = ALIVE;
         request_move(pool_of(handle), slot, zone_key(zone));
     }
