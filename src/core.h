@@ -202,7 +202,7 @@ static inline entreg_pool *pool_after(const entreg_registry *registry, uint32_t 
 }
 
 #define FOR_EACH_POOL(pool, registry)                                                              \
-    for (entreg_pool *pool = pool_after(registry, 0); (pool);                                      \
+    for (entreg_pool * (pool) = pool_after(registry, 0); (pool);                                   \
          (pool) = pool_after(registry, (pool)->config.tag))
 
 /** The pool that has the handle's slot, or NULL for a handle that none here could have issued.
