@@ -1,5 +1,5 @@
 /* Fixed slots, and reserving at a chosen slot or an exact handle. */
-#include "harness.h"
+#include "features.h"
 
 #include "common/random.h"
 
@@ -186,41 +186,37 @@ Test(chosen, a_slot_that_is_free_claimed_or_waiting_never_gets_two_owners) {
     close_world(&world);
 }
 
-enum { RACE_SLOTS = 200000, RACERS = 4 };
-
-struct slot_race {
+struct contender {
+    entreg_worker *worker;
     entreg_pool *pool;
-    _Atomic uint32_t frontier; /* where the spawners have got to */
-    _Atomic uint8_t owners[RACE_SLOTS];
+    bool chooses;
+    entreg_handle handle;
 };
 
-/** Even threads spawn. Odd ones choose the slots just ahead of them. */
-static void race_for_slots(const struct thread *thread) {
-    struct slot_race *race = thread->context;
-    for (uint32_t step = 0; step < RACE_SLOTS; step++) {
-        entreg_handle handle;
-        if (thread->number % 2 != 0) {
-            entreg_reserve_at(thread->worker, race->pool, race->frontier + 1, &handle, NULL);
-        } else {
-            entreg_spawn(thread->worker, race->pool, NULL, &handle);
-        }
-        if (handle != ENTREG_NULL) {
-            race->frontier = entreg_handle_index(handle);
-            race->owners[entreg_handle_index(handle)]++;
-        }
+static void take_the_last_slot(void *context) {
+    struct contender *contender = context;
+    if (contender->chooses) {
+        entreg_reserve_at(contender->worker, contender->pool, 1, &contender->handle, NULL);
+    } else {
+        entreg_spawn(contender->worker, contender->pool, NULL, &contender->handle);
     }
 }
 
-Test(chosen, choosing_beside_concurrent_spawns_gives_each_slot_one_owner) {
-    const struct world world = open_world((entreg_pool_config){.capacity = RACE_SLOTS});
-    static struct slot_race race;
-    race.pool = world.pool;
-    run_threads(world.registry, RACERS, race_for_slots, &race);
-    for (uint32_t index = 0; index < RACE_SLOTS; index++) {
-        ASSERT_EQ(race.owners[index], 1);
+Test(chosen, a_choice_and_a_spawn_that_meet_on_one_slot_have_one_winner) {
+    for (uint32_t pairing = 1; pairing < 4; pairing++) {
+        struct mapping block;
+        const struct world world = open_mapped_world(&block, (entreg_pool_config){.capacity = 2});
+        ASSERT_EQ(entreg_handle_index(spawn(world.worker, world.pool)), 0);
+        struct contender slow = {world.worker, world.pool, pairing & 1, ENTREG_NULL};
+        struct contender quick = {add_worker(&world, "quick"), world.pool, pairing & 2,
+                                  ENTREG_NULL};
+        before_first_write(block, take_the_last_slot, &quick);
+        take_the_last_slot(&slow);
+        ASSERT_EQ(quick.handle, forge_handle(1, 1, 1));
+        ASSERT_EQ(slow.handle, ENTREG_NULL);
+        ASSERT_OK(entreg_detach(quick.worker));
+        close_world(&world);
     }
-    ASSERT_EQ(pool_stats(world.pool).free, 0);
-    close_world(&world);
 }
 
 Test(chosen, ninety_thousand_freed_slots_are_chosen_in_random_order) {

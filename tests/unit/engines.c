@@ -269,42 +269,20 @@ Test(atari, an_old_link_cannot_kill_the_entity_that_took_the_slot) {
     close_world(&world);
 }
 
-struct retargeting {
-    entreg_pool *pool;
-    entreg_handle dead, reserved; /* the second can be neither killed nor cleared */
-    entreg_link link;
-    _Atomic bool done;
-    uint32_t erased;
-};
-
-/** Thread 0 stores a dead target and then a new one, over and over, while the others clear. */
-static void retarget_or_clear(const struct thread *thread) {
-    struct retargeting *race = thread->context;
-    if (thread->number == 0) {
-        for (uint32_t round = 0; round < 2000000; round++) {
-            entreg_link_set(&race->link, race->dead);
-            entreg_link_set(&race->link, race->reserved);
-            for (uint32_t look = 0; look < round % 4; look++) {
-                race->erased += !entreg_link_replace(&race->link, race->reserved, race->reserved);
-            }
-        }
-        race->done = true;
-    }
-    const entreg_section section = entreg_enter(thread->worker);
-    while (!race->done) {
-        entreg_link_follow(section, race->pool, &race->link, NULL);
-        entreg_link_kill(thread->worker, &race->link, NULL);
-    }
-    entreg_leave(section);
-}
-
 Test(atari, clearing_a_dead_link_never_erases_a_new_target) {
     const struct world world = open_game((entreg_pool_config){0});
-    struct retargeting race = {.pool = world.pool, .dead = spawn(world.worker, world.pool)};
-    ASSERT_OK(entreg_reserve(world.worker, world.pool, &race.reserved, NULL));
-    ASSERT_OK(entreg_kill(world.worker, race.dead));
-    run_threads(world.registry, 3, retarget_or_clear, &race);
-    ASSERT_EQ(race.erased, 0);
+    const entreg_handle old = spawn(world.worker, world.pool);
+    const entreg_handle fresh = spawn(world.worker, world.pool);
+    entreg_link *link = contested_link(old, fresh);
+    ASSERT_OK(entreg_link_kill(world.worker, link, NULL));
+    ASSERT_EQ(entreg_link_get(link), fresh);
+
+    link = contested_link(old, fresh);
+    const entreg_section section = entreg_enter(world.worker);
+    cr_assert_null(entreg_link_follow(section, world.pool, link, NULL));
+    entreg_leave(section);
+    ASSERT_EQ(entreg_link_get(link), fresh);
+    cr_assert(entreg_is_alive(world.pool, fresh));
     close_world(&world);
 }
 

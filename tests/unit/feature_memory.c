@@ -6,32 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-struct last_block {
-    void *memory;
-    size_t bytes;
-};
-
-static void *map_block(void *context, size_t bytes, size_t alignment) {
-    (void)alignment;
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    cr_assert_neq(memory, MAP_FAILED);
-    madvise(memory, bytes, MADV_NOHUGEPAGE); /* fails only where there are none */
-    *(struct last_block *)context = (struct last_block){memory, bytes};
-    return memory;
-}
-
-static void unmap_block(void *context, void *block, size_t bytes, size_t alignment) {
-    (void)context, (void)alignment;
-    ASSERT_EQ(munmap(block, bytes), 0);
-}
-
-static struct world open_mapped_world(struct last_block *block, entreg_pool_config config) {
-    const entreg_allocator allocator = {map_block, unmap_block, block, true};
-    return open_world_with((entreg_config){.allocator = &allocator}, config);
-}
-
-static size_t resident_pages(struct last_block block) {
+static size_t resident_pages(struct mapping block) {
     static unsigned char resident[1 << 17];
     const size_t pages = (block.bytes - 1) / (size_t)sysconf(_SC_PAGESIZE) + 1;
     cr_assert_leq(pages, sizeof resident);
@@ -44,7 +19,7 @@ static size_t resident_pages(struct last_block block) {
 }
 
 static size_t bytes_per_slot(entreg_pool_config config) {
-    struct last_block block;
+    struct mapping block;
     config.capacity = 1 << 20;
     const struct world world = open_mapped_world(&block, config);
     close_world(&world);
@@ -75,7 +50,7 @@ static void wander(const struct world *world, const entreg_handle party[16], uin
 }
 
 Test(feature_memory, wandering_through_zones_touches_no_more_memory) {
-    struct last_block block;
+    struct mapping block;
     const struct world world =
         open_mapped_world(&block, (entreg_pool_config){.max_loaded_zones = 1 << 16});
     entreg_handle party[16];

@@ -1,9 +1,73 @@
 #include "features.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+/* ---- Watching memory ---- */
+
+static void *map_block(void *context, size_t bytes, size_t alignment) {
+    (void)alignment;
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    cr_assert_neq(memory, MAP_FAILED);
+    madvise(memory, bytes, MADV_NOHUGEPAGE); /* fails only where there are none */
+    *(struct mapping *)context = (struct mapping){memory, bytes};
+    return memory;
+}
+
+static void unmap_block(void *context, void *block, size_t bytes, size_t alignment) {
+    (void)context, (void)alignment;
+    ASSERT_EQ(munmap(block, bytes), 0);
+}
+
+struct world open_mapped_world(struct mapping *block, entreg_pool_config config) {
+    const entreg_allocator allocator = {map_block, unmap_block, block, true};
+    return open_world_with((entreg_config){.allocator = &allocator}, config);
+}
+
+static struct {
+    struct mapping pages;
+    void (*rival)(void *context);
+    void *context;
+    struct sigaction usual;
+} trap;
+
+static void spring_trap(int signal_number) {
+    sigaction(signal_number, &trap.usual, NULL);
+    mprotect(trap.pages.memory, trap.pages.bytes, PROT_READ | PROT_WRITE);
+    trap.rival(trap.context);
+}
+
+void before_first_write(struct mapping pages, void (*rival)(void *context), void *context) {
+    trap.pages = pages;
+    trap.rival = rival;
+    trap.context = context;
+    ASSERT_EQ(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = spring_trap}, &trap.usual), 0);
+    ASSERT_EQ(mprotect(pages.memory, pages.bytes, PROT_READ), 0);
+}
+
+struct contest {
+    entreg_link link;
+    entreg_handle rivals_target;
+};
+
+static void retarget(void *context) {
+    struct contest *contest = context;
+    entreg_link_set(&contest->link, contest->rivals_target);
+}
+
+entreg_link *contested_link(entreg_handle target, entreg_handle rivals_target) {
+    static struct mapping page;
+    struct contest *contest = page.memory ? page.memory : map_block(&page, sizeof *contest, 0);
+    entreg_link_set(&contest->link, target);
+    contest->rivals_target = rivals_target;
+    before_first_write(page, retarget, contest);
+    return &contest->link;
+}
 
 /* ---- Zones ---- */
 

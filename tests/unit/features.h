@@ -1,8 +1,27 @@
-/* What the tests of zones, lanes and snapshots share. As in harness.h, every function asserts. */
+/* What the tests of links, zones, lanes and snapshots share. As in harness.h, every function
+ * asserts. */
 #ifndef ENTREG_UNIT_FEATURES_H
 #define ENTREG_UNIT_FEATURES_H
 
 #include "harness.h"
+
+/* ---- Watching memory ---- */
+
+struct mapping {
+    void *memory;
+    size_t bytes;
+};
+
+/** An ordinary world in pages of its own. `block` gets the pool's, and must outlive it. */
+struct world open_mapped_world(struct mapping *block, entreg_pool_config config);
+
+/** Stages a race at its worst moment, every time: the next write to these pages faults, `rival`
+ *  runs as another thread might have, and the write then goes ahead. */
+void before_first_write(struct mapping pages, void (*rival)(void *context), void *context);
+
+/** A link that holds `target` until just before the next write to it, and then `rivals_target`.
+ *  Each call reuses the same link. */
+entreg_link *contested_link(entreg_handle target, entreg_handle rivals_target);
 
 /* ---- Zones ---- */
 

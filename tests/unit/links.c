@@ -1,6 +1,4 @@
-#include "harness.h"
-
-#include <sys/mman.h>
+#include "features.h"
 
 static struct world open_small_world(void) {
     return open_world((entreg_pool_config){.capacity = 64, .payload_size = sizeof(uint64_t)});
@@ -120,16 +118,13 @@ Test(links, a_link_into_another_pool_or_to_a_foreign_handle_is_kept) {
 Test(links, following_a_living_or_dying_target_writes_nothing) {
     const struct world world = open_small_world();
     const entreg_handle target = spawn(world.worker, world.pool);
-    entreg_link *link =
-        mmap(NULL, sizeof *link, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    cr_assert_neq(link, MAP_FAILED);
-    entreg_link_set(link, target);
-    ASSERT_EQ(mprotect(link, sizeof *link, PROT_READ), 0);
-
+    entreg_link *link = contested_link(target, ENTREG_NULL);
     ASSERT_EQ(follow(&world, link), target);
     ASSERT_OK(entreg_kill_at_tick(world.worker, target));
     ASSERT_EQ(follow(&world, link), target);
-    ASSERT_EQ(munmap(link, sizeof *link), 0);
+    /* The rival strikes at the first write, so it wins here only if there has been none. */
+    cr_assert_not(entreg_link_replace(link, target, target));
+    ASSERT_EQ(entreg_link_get(link), ENTREG_NULL);
     close_world(&world);
 }
 
@@ -168,18 +163,8 @@ Test(links, a_kill_without_a_worker_or_a_link_is_refused) {
     close_world(&world);
 }
 
-enum { COUNTERS = 4, INCREMENTS = 100000 };
-
-static void count_up(const struct thread *thread) {
-    entreg_link *link = thread->context;
-    for (uint32_t done = 0; done < INCREMENTS;) {
-        const entreg_handle seen = entreg_link_get(link);
-        done += entreg_link_replace(link, seen, seen + 1);
-    }
-}
-
-Test(links, racing_replaces_lose_no_update) {
-    entreg_link link = {0};
-    run_threads(NULL, COUNTERS, count_up, &link);
-    ASSERT_EQ(entreg_link_get(&link), COUNTERS * INCREMENTS);
+Test(links, a_replace_that_is_overtaken_fails) {
+    entreg_link *link = contested_link(11, 12);
+    cr_assert_not(entreg_link_replace(link, 11, 13));
+    ASSERT_EQ(entreg_link_get(link), 12);
 }

@@ -187,7 +187,7 @@ static size_t save_ever_more(entreg_handle handle, const void *payload, void *by
     (void)handle, (void)payload;
     const size_t size = ++*(size_t *)context;
     if (size <= room) {
-        memset(bytes, '0', size);
+        memset(bytes, '1', size);
     }
     return size;
 }

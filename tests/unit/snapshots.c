@@ -188,6 +188,7 @@ Test(snapshots, a_small_snapshot_over_a_churned_pool_leaves_each_slot_to_be_issu
             await_recycling(&world, world.pool, CAPACITY / 5);
         }
     }
+    entreg_collect(world.worker, 1);
     roll_back(&world, snapshot);
     ASSERT_EQ(pool_stats(world.pool).free, CAPACITY - SAVED);
 
