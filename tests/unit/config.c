@@ -101,11 +101,6 @@ Test(config, a_pool_works_at_each_limit_and_is_refused_past_it) {
     close_world(&world);
 }
 
-static void ignore_claim(entreg_worker *worker, entreg_handle handle, void *payload, uint64_t claim,
-                         void *context) {
-    (void)worker, (void)handle, (void)payload, (void)claim, (void)context;
-}
-
 static size_t save_nothing(entreg_handle handle, const void *payload, void *bytes, size_t room,
                            void *context) {
     (void)handle, (void)payload, (void)bytes, (void)room, (void)context;
@@ -117,16 +112,11 @@ static bool check_nothing(entreg_handle handle, const void *bytes, size_t size, 
     return true;
 }
 
-static void load_nothing(entreg_handle handle, void *payload, const void *bytes, size_t size,
-                         void *context) {
-    (void)handle, (void)payload, (void)bytes, (void)size, (void)context;
-}
-
 Test(config, features_that_do_not_go_together_are_refused) {
     struct world world = open_world((entreg_pool_config){.capacity = 1});
     assert_pool_is_refused(&world, (entreg_pool_config){.lane_quota = 1}, "lane_quota",
                            "deterministic");
-    assert_pool_is_refused(&world, (entreg_pool_config){.on_claim = ignore_claim}, "on_claim",
+    assert_pool_is_refused(&world, (entreg_pool_config){.on_claim = claim_nothing}, "on_claim",
                            "deterministic");
     assert_pool_is_refused(&world, (entreg_pool_config){.save = save_nothing}, "save", "load");
     assert_pool_is_refused(&world, (entreg_pool_config){.load = load_nothing}, "save", "load");

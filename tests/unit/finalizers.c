@@ -218,3 +218,22 @@ Test(finalizer, of_a_destroy_finds_no_finalized_neighbour) {
     close_world(&scene.world);
     ASSERT_EQ(scene.calls, 3);
 }
+
+static void recycle_on_the_main_worker(entreg_worker *worker, entreg_handle handle, void *payload,
+                                       void *context) {
+    (void)worker, (void)handle, (void)payload, (void)context;
+    ASSERT_STATUS(entreg_tick(scene.world.worker, 1), ENTREG_INVALID);
+    ASSERT_STATUS(entreg_drain(scene.world.worker, NULL), ENTREG_INVALID);
+    ASSERT_EQ(entreg_collect(scene.world.worker, SIZE_MAX), 0);
+    scene.calls++;
+}
+
+Test(finalizer, of_a_destroy_cannot_recycle_through_another_worker) {
+    scene.world =
+        open_world((entreg_pool_config){.capacity = 2, .finalize = recycle_on_the_main_worker});
+    spawn(scene.world.worker, scene.world.pool);
+    ASSERT_OK(entreg_kill(scene.world.worker, spawn(scene.world.worker, scene.world.pool)));
+    ASSERT_OK(entreg_pool_destroy(scene.world.pool));
+    ASSERT_EQ(scene.calls, 2);
+    close_world(&scene.world);
+}

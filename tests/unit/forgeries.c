@@ -12,11 +12,6 @@ struct target {
     size_t issued_count;
 };
 
-static void ignore_claim(entreg_worker *worker, entreg_handle handle, void *payload, uint64_t claim,
-                         void *context) {
-    (void)worker, (void)handle, (void)payload, (void)claim, (void)context;
-}
-
 static entreg_handle reserve_slot(struct target *target, uint32_t index) {
     entreg_handle *handle = &target->issued[target->issued_count++];
     ASSERT_OK(entreg_reserve_at(target->world.worker, target->world.pool, index, handle, NULL));
@@ -41,7 +36,7 @@ static struct target open_target(uint32_t tag, uint32_t lanes, uint32_t shift) {
                                                         .generation_bits = 2,
                                                         .max_loaded_zones = 1,
                                                         .holds = lanes == 0,
-                                                        .on_claim = lanes ? ignore_claim : NULL});
+                                                        .on_claim = lanes ? claim_nothing : NULL});
     entreg_worker *worker = target.world.worker;
     for (uint32_t life = 0; life < GENERATIONS; life++) {
         ASSERT_OK(entreg_cancel(worker, reserve_slot(&target, shift % CAPACITY)));

@@ -164,6 +164,16 @@ entreg_handle forge_handle(uint32_t tag, uint32_t index, uint32_t generation) {
     return tag | (uint64_t)index << 10 | (uint64_t)generation << 36;
 }
 
+void claim_nothing(entreg_worker *worker, entreg_handle handle, void *payload, uint64_t claim,
+                   void *context) {
+    (void)worker, (void)handle, (void)payload, (void)claim, (void)context;
+}
+
+void load_nothing(entreg_handle handle, void *payload, const void *bytes, size_t size,
+                  void *context) {
+    (void)handle, (void)payload, (void)bytes, (void)size, (void)context;
+}
+
 /* ---- Time and recycling ---- */
 
 void await(const char *what, bool (*done)(void *context), void *context) {

@@ -76,6 +76,12 @@ void assert_stats(const entreg_pool *pool, entreg_pool_stats expected, const cha
 /** The handle with these fields, issued or not. */
 entreg_handle forge_handle(uint32_t tag, uint32_t index, uint32_t generation);
 
+/* Callbacks that only switch their feature on. */
+void claim_nothing(entreg_worker *worker, entreg_handle handle, void *payload, uint64_t claim,
+                   void *context);
+void load_nothing(entreg_handle handle, void *payload, const void *bytes, size_t size,
+                  void *context);
+
 /* ---- Time and recycling ---- */
 
 /** The one place where tests wait: it asks until `done` says yes, and fails at a deadline.

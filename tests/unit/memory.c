@@ -80,11 +80,6 @@ Test(allocator, each_allocation_may_fail_with_nothing_changed_or_leaked) {
     }
 }
 
-static void ignore_claim(entreg_worker *worker, entreg_handle handle, void *payload, uint64_t claim,
-                         void *context) {
-    (void)worker, (void)handle, (void)payload, (void)claim, (void)context;
-}
-
 static void act_on(const struct world *world, entreg_handle *handle, uint64_t *random) {
     entreg_worker *worker = world->worker;
     const entreg_section section = entreg_enter(worker);
@@ -122,7 +117,7 @@ static uint64_t play_on_memory_full_of(int filler, uint32_t lanes) {
                              .max_loaded_zones = 4,
                              .huge_pages = true,
                              .holds = lanes == 0,
-                             .on_claim = lanes ? ignore_claim : NULL});
+                             .on_claim = lanes ? claim_nothing : NULL});
     ASSERT_OK(entreg_zone_load(world.pool, 1));
     entreg_handle handles[400] = {0};
     uint64_t random = 3;
@@ -183,7 +178,7 @@ Test(memory, a_feature_costs_memory_only_where_it_is_switched_on) {
     const size_t plain = bytes_for(0, (entreg_pool_config){0});
     cr_assert_geq(bytes_for(0, (entreg_pool_config){.holds = true}), plain + 2 * slots);
     cr_assert_geq(bytes_for(0, (entreg_pool_config){.max_loaded_zones = 1}), plain + 8 * slots);
-    cr_assert_geq(bytes_for(1, (entreg_pool_config){.on_claim = ignore_claim}),
+    cr_assert_geq(bytes_for(1, (entreg_pool_config){.on_claim = claim_nothing}),
                   bytes_for(1, (entreg_pool_config){0}) + 8 * slots);
     cr_assert_gt(bytes_for(1, (entreg_pool_config){0}), plain);
     ASSERT_EQ(bytes_for(0, (entreg_pool_config){.reuse_delay_ns = 1, .fixed_slots = 9}), plain);

@@ -229,11 +229,6 @@ static size_t save_beside_an_intruder(entreg_handle handle, const void *payload,
     return 0;
 }
 
-static void load_nothing(entreg_handle handle, void *payload, const void *bytes, size_t size,
-                         void *context) {
-    (void)handle, (void)payload, (void)bytes, (void)size, (void)context;
-}
-
 Test(checked, a_worker_in_two_threads_at_once_is_reported) {
     struct intrusion intrusion = {0};
     intrusion.world = open_watched_world((entreg_pool_config){.capacity = 2,

@@ -4,7 +4,10 @@
 #include "common/random.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <time.h>
+#include <unistd.h>
 
 static struct ledger ledger;
 
@@ -18,6 +21,43 @@ static struct {
     _Atomic bool stop;
 } race;
 
+/* On a busy host a short job ends within one time slice, and races with nothing. So a timer makes
+ * each thread give way every few microseconds, at whatever instruction it has reached. */
+
+static _Thread_local timer_t interrupter;
+static _Thread_local uint32_t turns;
+
+static void give_way(int signal_number) {
+    (void)signal_number;
+    sched_yield();
+    /* Some turns are long, so that a host with slow signals gets on too. */
+    const long turn_ns = ++turns % 16 == 0 ? 200000 : 10000;
+    timer_settime(interrupter, 0, &(struct itimerspec){.it_value.tv_nsec = turn_ns}, NULL);
+}
+
+struct interleaving {
+    void (*job)(const struct thread *);
+};
+
+static void run_with_interruptions(const struct thread *thread) {
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM};
+    event._sigev_un._tid = gettid(); /* older C libraries have no other name for it */
+    if (timer_create(CLOCK_MONOTONIC, &event, &interrupter) != 0) {
+        race.faults++;
+        return;
+    }
+    give_way(0);
+    ((const struct interleaving *)thread->context)->job(thread);
+    timer_delete(interrupter);
+}
+
+static void run_interleaved(void (*job)(const struct thread *)) {
+    const struct sigaction action = {.sa_handler = give_way, .sa_flags = SA_RESTART};
+    ASSERT_EQ(sigaction(SIGALRM, &action, NULL), 0);
+    run_threads(race.world.registry, THREADS, run_with_interruptions, &(struct interleaving){job});
+    ASSERT_EQ(race.faults, 0);
+}
+
 static bool kill_some_way(entreg_worker *worker, entreg_handle handle, uint32_t way) {
     if (way == 0) {
         return entreg_kill_many(worker, &handle, 1, NULL) == 1;
@@ -25,14 +65,18 @@ static bool kill_some_way(entreg_worker *worker, entreg_handle handle, uint32_t 
     return (way == 1 ? entreg_kill : entreg_kill_at_tick)(worker, handle) == ENTREG_OK;
 }
 
-/* All threads aim at the same victim until one of them has it, so none runs ahead. */
+static bool won_by[THREADS][VICTIMS];
+
+/* Each thread skips to where the last one was, so that all aim at the living. Nothing here is a
+ * locked instruction: those would draw the interruptions away from the kill. */
 static void kill_them_all(const struct thread *thread) {
     const entreg_section section = entreg_enter(thread->worker);
-    for (uint32_t at; (at = race.step) < VICTIMS;) {
-        if (kill_some_way(thread->worker, race.handles[at], (thread->number + at) % 3)) {
-            race.wins[at]++;
-        }
-        atomic_compare_exchange_strong(&race.step, &at, at + 1);
+    for (uint32_t at = 0; at < VICTIMS; at++) {
+        const uint32_t front = atomic_load_explicit(&race.step, memory_order_relaxed);
+        at = front > at ? front : at;
+        atomic_store_explicit(&race.step, at, memory_order_relaxed);
+        won_by[thread->number][at] =
+            kill_some_way(thread->worker, race.handles[at], (thread->number + at) % 3);
     }
     entreg_leave(section);
 }
@@ -40,17 +84,24 @@ static void kill_them_all(const struct thread *thread) {
 Test(races, of_racing_kills_one_wins_and_the_slot_is_freed_once) {
     race.world = open_world(with_ledger(&ledger, (entreg_pool_config){.capacity = VICTIMS}));
     const struct world *world = &race.world;
-    ASSERT_OK(entreg_spawn_many(world->worker, world->pool, NULL, VICTIMS, race.handles));
-    run_threads(world->registry, THREADS, kill_them_all, NULL);
-    for (size_t at = 0; at < VICTIMS; at++) {
-        ASSERT_EQ(race.wins[at], 1);
+    for (uint32_t round = 1; round <= 20; round++) {
+        ASSERT_OK(entreg_spawn_many(world->worker, world->pool, NULL, VICTIMS, race.handles));
+        race.step = 0;
+        memset(won_by, 0, sizeof won_by);
+        run_interleaved(kill_them_all);
+        for (size_t at = 0; at < VICTIMS; at++) {
+            uint32_t winners = 0;
+            for (size_t number = 0; number < THREADS; number++) {
+                winners += won_by[number][at];
+            }
+            ASSERT_EQ(winners, 1);
+        }
+        tick(world, 0);
+        await_recycling(world, world->pool, 0);
+        ASSERT_EQ(ledger.count, round * VICTIMS);
     }
-    tick(world, 0);
-    await_recycling(world, world->pool, 0);
-    ASSERT_EQ(ledger.count, VICTIMS);
-    ASSERT_OK(entreg_spawn_many(world->worker, world->pool, NULL, VICTIMS, race.handles));
     cr_assert(all_differ(race.handles, VICTIMS));
-    ASSERT_EQ(race.handles[VICTIMS - 1], forge_handle(1, VICTIMS - 1, 2));
+    ASSERT_STATS(world->pool, .free = VICTIMS);
     close_world(world);
 }
 
@@ -73,8 +124,7 @@ static void spawn_until_full(const struct thread *thread) {
 
 Test(races, racing_spawns_take_each_slot_once_and_full_is_true) {
     race.world = open_world((entreg_pool_config){.capacity = VICTIMS, .shards = 3});
-    run_threads(race.world.registry, THREADS, spawn_until_full, NULL);
-    ASSERT_EQ(race.faults, 0);
+    run_interleaved(spawn_until_full);
     for (size_t at = 0; at < VICTIMS; at++) {
         ASSERT_EQ(race.wins[at], 1);
     }
@@ -228,8 +278,7 @@ Test(races, ticks_drains_and_collects_at_once_finalize_each_death_once) {
     race.world = open_world(with_ledger(
         &ledger, (entreg_pool_config){.capacity = VICTIMS, .shards = 3, .reuse_delay_ns = 2}));
     const struct world *world = &race.world;
-    run_threads(world->registry, THREADS, churn_and_recycle, NULL);
-    ASSERT_EQ(race.faults, 0);
+    run_interleaved(churn_and_recycle);
     ASSERT_EQ(registry_stats(world->registry).ticks, race.wins[0]);
     ASSERT_EQ(registry_stats(world->registry).clock_ns, race.wins[0]);
     tick(world, 0);
@@ -264,8 +313,7 @@ static void add_pools(const struct thread *thread) {
 
 Test(races, pools_added_beside_ticks_get_a_tag_each) {
     race.world = open_world((entreg_pool_config){.tag = ENTREG_MAX_TAG, .capacity = 1});
-    run_threads(race.world.registry, THREADS, add_pools, NULL);
-    ASSERT_EQ(race.faults, 0);
+    run_interleaved(add_pools);
     for (uint32_t tag = 1; tag <= THREADS * POOLS_EACH; tag++) {
         ASSERT_EQ(race.wins[tag], 1);
     }

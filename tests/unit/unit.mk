@@ -8,7 +8,7 @@ UNIT_PACKAGES := libcriterion-dev g++
 # $(call unit_variant,VARIANT) gives the target unit-VARIANT.
 define unit_variant
 $(BUILD)/$(1)/tests/unit/unit: $(UNIT_SOURCES:%.c=$(BUILD)/$(1)/%.o) $$($(1)_LIBS)
-	$$(QUIET)$$($(1)_LINK) -lcriterion
+	$$(QUIET)$$($(1)_LINK) -lcriterion -lrt
 .PHONY: unit-$(1)
 unit-$(1): $(BUILD)/$(1)/tests/unit/unit
 	@$$(if $$(WITH_CK),,echo 'Skipping ck: Concurrency Kit is not built in on this host.')
@@ -31,9 +31,11 @@ unit-interface: $(BUILD)/release/libentreg.a
 TEST_TARGETS += unit-release unit-asan unit-interface
 TEST_PACKAGES += $(UNIT_PACKAGES)
 
-# Coverage: the same suite in an ordinary and a checked build. It is always gcc's, to match gcov.
+# Coverage: the suite on each reclaimer, and once more in a checked build, with gcc to match gcov.
+# Nothing is inlined, or each branch would count again at every call, even where a constant
+# argument decides it.
 COVERAGE_VARIANTS := coverage coverage-checked
-COVERAGE_FLAGS = $(CK_FLAGS) -O0 -g --coverage -fprofile-update=atomic
+COVERAGE_FLAGS = $(CK_FLAGS) -O0 -Dalways_inline= --coverage -fprofile-update=atomic
 $(eval $(call variant,coverage,gcc,g++,$$(COVERAGE_FLAGS)))
 $(eval $(call variant,coverage-checked,gcc,g++,$$(COVERAGE_FLAGS) -DENTREG_CHECKED))
 $(foreach variant,$(COVERAGE_VARIANTS),$(eval $(call unit_variant,$(variant))))
@@ -43,6 +45,7 @@ coverage: ## measure how much of src/ the unit tests reach (ARGS go to gcovr)
 	@$(NEED) $(PACKAGES) $(UNIT_PACKAGES) gcovr
 	@rm -f $(COVERAGE_VARIANTS:%=$(BUILD)/%/src/*.gcda) \
 	    $(COVERAGE_VARIANTS:%=$(BUILD)/%/tests/unit/*.gcda)
-	@$(MAKE) $(COVERAGE_VARIANTS:%=unit-%) ARGS=
+	@$(MAKE) unit-coverage ARGS=
+	@$(MAKE) unit-coverage-checked ARGS= RECLAIMERS=c11
 	@gcovr --root . --filter src/ --print-summary --fail-under-line 95 --fail-under-branch 90 \
 	    $(COVERAGE_VARIANTS:%=$(BUILD)/%/src) $(ARGS)
