@@ -51,7 +51,7 @@ static void tidy_lane(entreg_pool *pool, struct lane *lane) {
     struct lanes *lanes = pool->lanes;
     while (lane->stocked > lane->quota) {
         const uint32_t index = lane_take(pool, lane);
-        er_shards_free(pool, run_of(index));
+        free_run(pool, run_of(index));
     }
     while (lane->oldest != lane->unread) {
         const uint32_t node = lane->oldest;

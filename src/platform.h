@@ -10,15 +10,22 @@ enum { CACHE_LINE = 64, SYSTEM_PAGE = 4096 };
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define PREFETCH(address) __builtin_prefetch(address)
-#define PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1)
+/* gcc takes a function that only prefetches for one that does nothing, and drops the calls to it.
+ * The empty statement is an effect that it must keep. */
+#define PREFETCH_FOR(address, writing)                                                             \
+    do {                                                                                           \
+        __builtin_prefetch(address, writing);                                                      \
+        __asm__ volatile("");                                                                      \
+    } while (0)
 #else
 #define ALWAYS_INLINE inline
 #define NEVER_INLINE
 #define UNLIKELY(condition) (condition)
-#define PREFETCH(address) ((void)(address))
-#define PREFETCH_TO_WRITE(address) ((void)(address))
+#define PREFETCH_FOR(address, writing) ((void)(address))
 #endif
+
+#define PREFETCH(address) PREFETCH_FOR(address, 0)
+#define PREFETCH_TO_WRITE(address) PREFETCH_FOR(address, 1)
 
 #if defined(__has_feature)
 #if __has_feature(thread_sanitizer)

@@ -31,7 +31,8 @@ static bool park_if_held(entreg_pool *pool, struct local *local, uint32_t index)
 
 size_t er_recycle(entreg_worker *worker, entreg_pool *pool, uint32_t *head, size_t budget) {
     struct local *local = local_of(pool, worker);
-    struct run freed = {0}; /* neighbours that died in a row share one atomic operation */
+    struct run freed[MAX_RUNS_FREED];
+    uint32_t runs = 0;
     size_t count = 0;
     uint32_t next = *head;
     while (next != NO_SLOT && count < budget) {
@@ -45,16 +46,21 @@ size_t er_recycle(entreg_worker *worker, entreg_pool *pool, uint32_t *head, size
             run_finalizer(worker, pool, index, word);
         }
         count++;
-        if (vacate(pool, local, index, word_generation(word))) {
-            if (freed.bits != 0 && freed.group != index / GROUP_SLOTS) {
-                er_shards_free(pool, freed);
-                freed.bits = 0;
-            }
-            freed = (struct run){freed.bits | bit_at(index), index / GROUP_SLOTS};
+        if (!vacate(pool, local, index, word_generation(word))) {
+            continue;
+        }
+        if (runs != 0 && freed[runs - 1].group == index / GROUP_SLOTS) {
+            freed[runs - 1].bits |= bit_at(index); /* neighbours share one atomic operation */
+        } else {
+            freed[runs++] = run_of(index);
+        }
+        if (runs == MAX_RUNS_FREED) {
+            er_shards_free(pool, freed, runs);
+            runs = 0;
         }
     }
-    if (freed.bits != 0) {
-        er_shards_free(pool, freed);
+    if (runs != 0) {
+        er_shards_free(pool, freed, runs);
     }
     *head = next;
     return count;

@@ -86,12 +86,21 @@ static void mark_roomy(entreg_pool *pool, uint32_t page) {
     }
 }
 
-void er_shards_free(entreg_pool *pool, struct run run) {
-    /* [free] Pairs with claim_bits. The bits are ours and set, so subtracting clears them. */
-    const uint64_t taken = sync_sub(&pool->taken[run.group], run.bits, RELEASE);
+void er_shards_free(entreg_pool *pool, const struct run *runs, uint32_t count) {
+    /* Locked instructions are quickest back to back, so the hints wait for a second loop. */
+    uint64_t taken[MAX_RUNS_FREED];
+    for (uint32_t at = 0; at < count; at++) {
+        /* [free] Pairs with claim_bits. The bits are ours and set, so subtracting clears them. */
+        taken[at] = sync_sub(&pool->taken[runs[at].group], runs[at].bits, RELEASE);
+    }
     const uint64_t roomy = sync_load(&pool->roomy_slots, RELAXED);
-    if (count_bits(~taken | run.bits) >= roomy && count_bits(~taken) < roomy) {
-        mark_roomy(pool, run.group / PAGE_GROUPS);
+    for (uint32_t at = 0; at < count; at++) {
+        const uint64_t bits = runs[at].bits;
+        const uint64_t were_free = count_bits(~taken[at]);
+        const uint64_t freed = (bits & (bits - 1)) == 0 ? 1 : count_bits(bits);
+        if (roomy - 1 - were_free < freed) { /* were_free < roomy <= were_free + freed */
+            mark_roomy(pool, runs[at].group / PAGE_GROUPS);
+        }
     }
 }
 

@@ -22,8 +22,14 @@ struct run er_shards_claim_in(entreg_pool *pool, uint32_t group, uint32_t want);
 /** Claims one given slot, fixed or not, if it is free. */
 bool er_shards_claim_slot(entreg_pool *pool, uint32_t index);
 
+enum { MAX_RUNS_FREED = 64 };
+
 /** Frees slots that the caller owns and whose words are FREE. Wait-free. */
-void er_shards_free(entreg_pool *pool, struct run run);
+void er_shards_free(entreg_pool *pool, const struct run *runs, uint32_t count);
+
+static inline void free_run(entreg_pool *pool, struct run run) {
+    er_shards_free(pool, &run, 1);
+}
 
 /** Starts to fetch the words and payloads of slots that are about to be spawned in. */
 static inline void prefetch_run(const entreg_pool *pool, struct run run) {

@@ -120,7 +120,7 @@ static entreg_status take_slots(entreg_worker *worker, entreg_pool *pool, uint32
         if (status != ENTREG_OK) {
             while (taken-- != 0) {
                 index = (uint32_t)slots[taken];
-                er_shards_free(pool, run_of(index));
+                free_run(pool, run_of(index));
             }
             return status;
         }
@@ -224,7 +224,7 @@ static struct reservation reserve_chosen(entreg_worker *worker, entreg_pool *poo
     /* Only now that the slot is ours does its generation stand still. */
     const uint32_t next = next_generation(pool, index);
     if (generation != 0 && generation < next) {
-        er_shards_free(pool, slot);
+        free_run(pool, slot);
         return refusal(ENTREG_STALE);
     }
     return reserve_in(pool, local, index, max_u32(generation, next));
@@ -307,7 +307,7 @@ entreg_status entreg_cancel(entreg_worker *worker, entreg_handle handle) {
         const uint32_t index = entreg_handle_index(handle);
         count_event(pool, local_of(pool, worker), index, EVENT_CANCEL);
         if (vacate(pool, local_of(pool, worker), index, entreg_handle_generation(handle))) {
-            er_shards_free(pool, run_of(index));
+            free_run(pool, run_of(index));
         }
     }
     return end_call_with(worker, pool ? ENTREG_OK : ENTREG_STALE);

@@ -104,7 +104,7 @@ void er_settle(entreg_worker *worker) {
     for (struct local *local = worker->locals; local; local = local->next) {
         entreg_pool *pool = local->listed;
         if (local->claimed.bits != 0) {
-            er_shards_free(pool, local->claimed);
+            free_run(pool, local->claimed);
         }
         er_hand_over(pool, home_of(pool, worker), &local->graves);
         local->claimed.bits = 0;
