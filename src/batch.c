@@ -5,6 +5,9 @@
 
 #include "worker.h"
 
+/* About as many slot words as a core's own cache holds. */
+enum { CACHED_WORDS = 1 << 17 };
+
 static size_t resolve_the_rest(struct resolving call) {
     const entreg_table_ table = call.pool->table;
     for (; call.done < call.count; call.done++) {
@@ -28,6 +31,10 @@ size_t entreg_resolve_many(entreg_section section, const entreg_pool *pool,
     if (count > UINT32_MAX || !may_read(section, pool)) {
         return 0;
     }
+    /* Where the words outgrow the cache, prefetches overlap their misses better than loads do. */
+    for (size_t at = 0; at < count && extent_of(pool) > CACHED_WORDS; at++) {
+        PREFETCH(word_at(pool, min_u32(entreg_handle_index(handles[at]), pool->table.capacity)));
+    }
     struct resolving call = {pool, handles, count, payloads, positions, 0, 0};
     er_resolve_avx512(&call);
     er_resolve_avx2(&call);
@@ -46,11 +53,7 @@ size_t entreg_prune(const entreg_registry *registry, entreg_handle *handles, siz
     enum { AHEAD = 16 };
     size_t kept = 0;
     for (size_t at = 0; at < count; at++) {
-        const entreg_handle soon = handles[at + AHEAD < count ? at + AHEAD : at];
-        const entreg_pool *pool = pool_of_slot(registry, soon);
-        if (pool) {
-            PREFETCH(word_at(pool, entreg_handle_index(soon)));
-        }
+        prefetch_any_word(registry, handles[at + AHEAD < count ? at + AHEAD : at]);
         const entreg_handle handle = handles[at];
         const uint64_t word = peek_any_word(registry, handle);
         handles[kept] = handle;

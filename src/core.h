@@ -231,6 +231,13 @@ static ALWAYS_INLINE uint64_t peek_any_word(const entreg_registry *registry, ent
     return pool ? peek_word(pool, entreg_handle_index(handle)) : 0;
 }
 
+static ALWAYS_INLINE void prefetch_any_word(const entreg_registry *registry, entreg_handle handle) {
+    const entreg_pool *pool = pool_of_slot(registry, handle);
+    if (pool) {
+        PREFETCH(word_at(pool, entreg_handle_index(handle)));
+    }
+}
+
 /** For a reader who goes on to what the word guards. */
 static ALWAYS_INLINE uint64_t read_word(const entreg_pool *pool, uint32_t index) {
     /* [publish] Pairs with the release that made the word live, or ([corpse]) a corpse; without

@@ -12,6 +12,13 @@
 /* With no delay, a long section hands its dead over this often, so that others can collect. */
 enum { HAND_OVER_EVERY = 256 };
 
+/** Tells zone passes to skip the slot, and the tick to unlist it. */
+static ALWAYS_INLINE void note_death(const entreg_pool *pool, uint32_t index) {
+    if (UNLIKELY(pool->zones)) {
+        er_bitset_add(&pool->zones->dirty, index);
+    }
+}
+
 /** Kills the entity if its slot's word is still `live_word`, and adds it to `graves`. */
 static ALWAYS_INLINE bool bury(entreg_pool *pool, struct local *local, struct graves *graves,
                                uint64_t live_word) {
@@ -30,9 +37,7 @@ static ALWAYS_INLINE bool bury(entreg_pool *pool, struct local *local, struct gr
     if (delayed) {
         count_event(pool, local, index, EVENT_DELAY);
     }
-    if (UNLIKELY(pool->zones)) {
-        er_bitset_add(&pool->zones->dirty, index);
-    }
+    note_death(pool, index);
     return true;
 }
 

@@ -35,6 +35,9 @@ size_t entreg_kill_many(entreg_worker *worker, const entreg_handle *handles, siz
     for (size_t first = 0; first < count; first += CHUNK) {
         /* A locked instruction waits out its cache miss alone. So first read the chunk's words
          * with no branch on them, all misses at once, and keep the places of the living. */
+        for (size_t at = first; at < count && at < first + CHUNK; at++) {
+            prefetch_any_word(worker->registry, handles[at]);
+        }
         uint32_t alive[CHUNK];
         uint32_t found = 0;
         for (size_t at = first; at < count && at < first + CHUNK; at++) {

@@ -42,7 +42,10 @@ static uint64_t carve_pool(entreg_pool *pool, struct block *block) {
     const size_t align = config->payload_align;
     pool->table.capacity = capacity;
     pool->table.stride = (config->payload_size + align - 1) / align * align;
-    pool->table.members = pool->zones ? pool->zones->members : NULL;
+    if (pool->zones) {
+        pool->table.members = pool->zones->members;
+        pool->table.changed = (const uint64_t *)(const void *)pool->zones->dirty.level[0];
+    }
     /* One byte more, so that empty payloads have an address too. */
     pool->table.payloads = carve_aligned(block, (uint64_t)capacity * pool->table.stride + 1,
                                          align > CACHE_LINE ? align : CACHE_LINE);

@@ -132,6 +132,7 @@ bool er_evict(entreg_worker *worker, entreg_pool *pool) {
     for (uint32_t index = 0; index < extent; index++) {
         if (is_occupied(word_state(peek_word(pool, index), index))) {
             overwrite_state(pool, index, SLOT_DEAD);
+            note_death(pool, index);
             any = true;
         }
     }

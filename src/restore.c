@@ -106,11 +106,8 @@ static void get_payloads(struct reader *in, struct run run, struct run used,
         return;
     }
     const uint8_t *bytes = take_bytes(in, (uint64_t)count_bits(run.bits) * size);
-    while (bytes && in->applying && run.bits != 0) {
-        uint32_t first;
-        const uint32_t count = pop_neighbours(pool, &run, &first);
-        memcpy(payload_at(pool, first), bytes, count * size);
-        bytes += count * size;
+    for (; bytes && in->applying && run.bits != 0; bytes += size) {
+        memcpy(payload_at(pool, run_pop(&run)), bytes, size);
     }
 }
 

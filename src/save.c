@@ -76,11 +76,8 @@ static void put_payloads(struct writer *out, const entreg_pool *pool, struct run
         return;
     }
     uint8_t *place = extend(out, (uint64_t)count_bits(run.bits) * size);
-    while (place && run.bits != 0) {
-        uint32_t first;
-        const uint32_t count = pop_neighbours(pool, &run, &first);
-        memcpy(place, payload_at(pool, first), count * size);
-        place += count * size;
+    for (; place && run.bits != 0; place += size) {
+        memcpy(place, payload_at(pool, run_pop(&run)), size);
     }
 }
 
@@ -176,8 +173,7 @@ static void put_zones(struct writer *out, const entreg_pool *pool) {
     /* By the slot of each zone's oldest member: the order of the records is an accident. */
     for (uint32_t index = 0, extent = extent_of(pool); index < extent; index++) {
         const struct zone_slot *slot = &zones->slots[index];
-        if (slot->zone != 0 && slot->position % BLOCK_WORDS == 0 &&
-            block_before(zones, slot->position / BLOCK_WORDS) == 0) {
+        if (slot->zone != 0 && is_oldest_member(zones, slot->position)) {
             put_zone(out, pool, &zones->records[slot->zone]);
         }
     }

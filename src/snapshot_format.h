@@ -49,18 +49,6 @@ static ALWAYS_INLINE void encode_u32(uint8_t *bytes, uint32_t value) {
     bytes[3] = (uint8_t)(value >> 24);
 }
 
-/** Removes the lowest slots of a run whose payloads touch, so that one copy serves for them, and
- *  returns their number. */
-static inline uint32_t pop_neighbours(const entreg_pool *pool, struct run *run, uint32_t *first) {
-    const uint32_t lowest = entreg_lowest_bit_(run->bits);
-    const uint64_t gaps =
-        pool->table.stride == pool->config.payload_size ? ~(run->bits >> lowest) : 2;
-    const uint32_t count = gaps != 0 ? entreg_lowest_bit_(gaps) : GROUP_SLOTS;
-    run->bits &= ~low_bits(lowest + count);
-    *first = run->group * GROUP_SLOTS + lowest;
-    return count;
-}
-
 /** Detects damage, not forgery. Any change within one aligned 8 bytes changes it. */
 uint64_t er_checksum(const uint8_t *bytes, size_t size);
 

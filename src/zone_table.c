@@ -10,7 +10,10 @@ struct zones *er_zones_carve(const entreg_pool *pool, struct block *block) {
     struct zones zones = {0};
     zones.slots = carve(block, capacity, sizeof *zones.slots);
     zones.dirty = er_bitset_carve(block, capacity);
-    zones.members = carve(block, (1 + (uint64_t)capacity) * BLOCK_WORDS, sizeof *zones.members);
+    /* A zone with a large block has filled a small one, so it has SMALL_WORDS members for each. */
+    zones.large_from = capacity * SMALL_WORDS;
+    zones.members = carve(block, zones.large_from + capacity / SMALL_WORDS * LARGE_WORDS,
+                          sizeof *zones.members);
     zones.records = carve(block, records, sizeof *zones.records);
     zones.buckets = carve(block, records, sizeof *zones.buckets);
     zones.loaded = carve(block, pool->config.max_loaded_zones, sizeof *zones.loaded);
@@ -43,6 +46,12 @@ static uint32_t *link_to(const struct zones *zones, uint64_t key) {
 const struct zone *er_zone_find(const struct zones *zones, uint64_t key) {
     const uint32_t record = zones ? *link_to(zones, key) : 0;
     return record != 0 ? &zones->records[record] : NULL;
+}
+
+void er_zone_prefetch(const struct zones *zones, uint32_t record) {
+    const struct zone *zone = &zones->records[record];
+    PREFETCH(bucket_for(zones, zone->key));
+    prefetch_block(zones, zone->newest_block, members_in_newest_block(zone));
 }
 
 static void add_bucket(struct zones *zones) {
@@ -94,12 +103,33 @@ static void drop_if_idle(struct zones *zones, uint32_t record) {
 
 /* ---- Members ---- */
 
-static void link_block(struct zones *zones, uint32_t block, uint32_t before) {
-    zones->members[(size_t)block * BLOCK_WORDS + BLOCK_MEMBERS] = before;
+static void push_block(struct zones *zones, uint32_t *list, uint32_t block) {
+    zones->members[block - 1] = *list;
+    *list = block;
+}
+
+static uint32_t pop_block(const struct zones *zones, uint32_t *list) {
+    const uint32_t block = *list;
+    *list = block_before(zones, block);
+    return block;
+}
+
+static uint32_t new_block(struct zones *zones, enum block_kind kind) {
+    struct zone_counts *counts = &zones->counts;
+    if (counts->spare_block[kind] != 0) {
+        return pop_block(zones, &counts->spare_block[kind]);
+    }
+    const uint32_t number = counts->blocks_used[kind]++;
+    return 1 +
+           (kind == SMALL_BLOCK ? number * SMALL_WORDS : zones->large_from + number * LARGE_WORDS);
+}
+
+static enum block_kind newest_kind(const struct zone *zone) {
+    return zone->count < SMALL_WORDS ? SMALL_BLOCK : LARGE_BLOCK;
 }
 
 static uint32_t newest_position(const struct zone *zone) {
-    return zone->newest_block * BLOCK_WORDS + members_in_newest_block(zone) - 1;
+    return zone->newest_block + members_in_newest_block(zone) - 1;
 }
 
 static void place_member(struct zones *zones, uint32_t position, entreg_handle handle) {
@@ -108,17 +138,11 @@ static void place_member(struct zones *zones, uint32_t position, entreg_handle h
 }
 
 void er_zone_add(struct zones *zones, uint64_t key, entreg_handle handle) {
-    struct zone_counts *counts = &zones->counts;
     const uint32_t record = find_or_make(zones, key);
     struct zone *zone = &zones->records[record];
-    if (zone->count++ % BLOCK_MEMBERS == 0) {
-        const uint32_t block =
-            counts->spare_block != 0 ? counts->spare_block : ++counts->blocks_used;
-        if (block == counts->spare_block) {
-            counts->spare_block = block_before(zones, block);
-        }
-        link_block(zones, block, zone->newest_block);
-        zone->newest_block = block;
+    zone->count++;
+    if (members_in_newest_block(zone) == 1) {
+        push_block(zones, &zone->newest_block, new_block(zones, newest_kind(zone)));
     }
     zones->slots[entreg_handle_index(handle)].zone = record;
     place_member(zones, newest_position(zone), handle);
@@ -128,12 +152,11 @@ void er_zone_remove(struct zones *zones, uint32_t index) {
     struct zone_slot *slot = &zones->slots[index];
     struct zone *zone = &zones->records[slot->zone];
     place_member(zones, slot->position, zones->members[newest_position(zone)]);
-    if (--zone->count % BLOCK_MEMBERS == 0) {
-        const uint32_t emptied = zone->newest_block;
-        zone->newest_block = block_before(zones, emptied);
-        link_block(zones, emptied, zones->counts.spare_block);
-        zones->counts.spare_block = emptied;
+    if (members_in_newest_block(zone) == 1) {
+        push_block(zones, &zones->counts.spare_block[newest_kind(zone)],
+                   pop_block(zones, &zone->newest_block));
     }
+    zone->count--;
     drop_if_idle(zones, slot->zone);
     slot->zone = 0;
 }

@@ -5,9 +5,12 @@
 
 #include "core.h"
 
-/* Members are whole handles, in blocks whose last element names the block before. Only a zone's
- * newest block is not full. Zones and blocks are numbered from 1, and 0 means none. */
-enum { BLOCK_WORDS = 16, BLOCK_MEMBERS = BLOCK_WORDS - 1 };
+/* Members are whole handles, in blocks. A block is known by the position of its first member, and
+ * the word before that names the zone's block before it. A zone's oldest block is small, which
+ * bounds the room for many tiny zones; the others are large, which makes passes quick. Only the
+ * newest is not full. For zones and for blocks, 0 means none. */
+enum block_kind { SMALL_BLOCK, LARGE_BLOCK };
+enum { SMALL_WORDS = 8, LARGE_WORDS = 64 };
 
 struct zone {
     uint64_t key;
@@ -32,6 +35,7 @@ struct zones {
     struct bitset dirty; /* slots with a request or a death that the tick has not seen */
 
     entreg_handle *members;
+    uint32_t large_from; /* the position at which the small blocks end */
     struct zone *records;
     uint32_t *buckets;
     uint32_t *loaded;
@@ -39,7 +43,7 @@ struct zones {
     _Alignas(CACHE_LINE) struct zone_counts {
         uint32_t zones, loaded;
         uint32_t records_used, spare_record;
-        uint32_t blocks_used, spare_block;
+        uint32_t blocks_used[2], spare_block[2]; /* by kind */
         uint32_t last_bucket, bucket_mask;
     } counts;
 };
@@ -48,6 +52,9 @@ struct zones *er_zones_carve(const entreg_pool *pool, struct block *block);
 
 /** The zone with this key, or NULL if it is empty and unloaded, or `zones` is NULL. */
 const struct zone *er_zone_find(const struct zones *zones, uint64_t key);
+
+/** Starts to fetch what finding a zone and beginning a pass over it will read. */
+void er_zone_prefetch(const struct zones *zones, uint32_t record);
 
 /** Lists a slot that is in no zone. There is always room. */
 void er_zone_add(struct zones *zones, uint64_t key, entreg_handle handle);
@@ -67,11 +74,27 @@ struct member_walk {
 };
 
 static inline uint32_t members_in_newest_block(const struct zone *zone) {
-    return zone->count != 0 ? (zone->count - 1) % BLOCK_MEMBERS + 1 : 0;
+    return zone->count < SMALL_WORDS ? zone->count
+                                     : (zone->count - SMALL_WORDS) % (LARGE_WORDS - 1) + 1;
+}
+
+static inline uint32_t members_in_full(const struct zones *zones, uint32_t block) {
+    return block < zones->large_from ? SMALL_WORDS - 1 : LARGE_WORDS - 1;
+}
+
+static inline bool is_oldest_member(const struct zones *zones, uint32_t position) {
+    return position < zones->large_from && position % SMALL_WORDS == 1;
 }
 
 static inline uint32_t block_before(const struct zones *zones, uint32_t block) {
-    return (uint32_t)zones->members[(size_t)block * BLOCK_WORDS + BLOCK_MEMBERS];
+    return (uint32_t)zones->members[block - 1];
+}
+
+static inline void prefetch_block(const struct zones *zones, uint32_t block, uint32_t count) {
+    for (uint32_t word = 0; block != 0 && word <= count;
+         word += CACHE_LINE / sizeof(entreg_handle)) {
+        PREFETCH(&zones->members[block - 1 + word]);
+    }
 }
 
 static inline struct member_walk walk_members(const struct zones *zones, const struct zone *zone) {
@@ -83,10 +106,9 @@ static inline struct member_walk walk_members(const struct zones *zones, const s
 static inline entreg_handle next_member(struct member_walk *walk) {
     if (walk->left == 0 && walk->block != 0) {
         walk->block = block_before(walk->zones, walk->block);
-        walk->left = BLOCK_MEMBERS;
+        walk->left = members_in_full(walk->zones, walk->block);
     }
-    return walk->block != 0 ? walk->zones->members[(size_t)walk->block * BLOCK_WORDS + --walk->left]
-                            : ENTREG_NULL;
+    return walk->block != 0 ? walk->zones->members[walk->block + --walk->left] : ENTREG_NULL;
 }
 
 /** For a slot whose grace period is over, so that a late mover cannot move its next entity. */

@@ -2,7 +2,8 @@
  *
  * Movers and the tick both look at a slot from inside a section, and recycling clears its request
  * and owner only after the grace period. So neither can touch those of the slot's next entity. A
- * kill leaves the entity listed until the tick, and passes skip an entry whose word differs. */
+ * kill leaves the entity listed until the tick, and marks it dirty so that passes check its word.
+ */
 #include "zones.h"
 
 #include "kill.h"
@@ -185,24 +186,22 @@ size_t entreg_zone_count(const entreg_pool *pool, uint64_t zone) {
 }
 
 static void prefetch_members(const entreg_pool *pool, uint32_t block, uint32_t count) {
-    const entreg_handle *members = &pool->zones->members[(size_t)block * BLOCK_WORDS];
+    const entreg_handle *members = &pool->zones->members[block];
     for (uint32_t at = 0; at < count; at++) {
-        PREFETCH(word_at(pool, entreg_handle_index(members[at])));
         PREFETCH(payload_at(pool, entreg_handle_index(members[at])));
     }
 }
 
 /** Members are scattered, so while one block is visited the next one's are fetched. */
 static entreg_span_ block_span(const entreg_pool *pool, uint32_t block, uint32_t count) {
-    const uint32_t next = block_before(pool->zones, block);
+    const struct zones *zones = pool->zones;
+    const uint32_t next = block_before(zones, block);
     if (next != 0) {
-        const entreg_handle *after =
-            &pool->zones->members[(size_t)block_before(pool->zones, next) * BLOCK_WORDS];
-        PREFETCH(after);
-        PREFETCH(after + BLOCK_MEMBERS);
-        prefetch_members(pool, next, BLOCK_MEMBERS);
+        const uint32_t after = block_before(zones, next);
+        prefetch_block(zones, after, members_in_full(zones, after));
+        prefetch_members(pool, next, members_in_full(zones, next));
     }
-    return (entreg_span_){low_bits(count), block * BLOCK_WORDS, next};
+    return (entreg_span_){low_bits(count), block, next};
 }
 
 entreg_span_ entreg_zone_span_(const entreg_pool *pool, uint64_t zone) {
@@ -210,12 +209,19 @@ entreg_span_ entreg_zone_span_(const entreg_pool *pool, uint64_t zone) {
     if (!record || record->loaded_at == 0 || record->count == 0) {
         return (entreg_span_){0};
     }
+    /* Jobs tend to go in the order of the list, so start on the zone after this one too. */
+    if (record->loaded_at < pool->zones->counts.loaded) {
+        er_zone_prefetch(pool->zones, pool->zones->loaded[record->loaded_at]);
+    }
+    const uint32_t second = block_before(pool->zones, record->newest_block);
+    prefetch_block(pool->zones, second, members_in_full(pool->zones, second));
     prefetch_members(pool, record->newest_block, members_in_newest_block(record));
     return block_span(pool, record->newest_block, members_in_newest_block(record));
 }
 
 entreg_span_ entreg_member_span_(const entreg_pool *pool, uint32_t block) {
-    return block != 0 ? block_span(pool, block, BLOCK_MEMBERS) : (entreg_span_){0};
+    return block != 0 ? block_span(pool, block, members_in_full(pool->zones, block))
+                      : (entreg_span_){0};
 }
 
 static bool kill_member(entreg_worker *worker, entreg_pool *pool, entreg_handle member) {

@@ -145,7 +145,7 @@ def protocol_faults() -> list[Fault]:
         replace(
             "a leave keeps the slots that it claimed",
             "src/worker.c",
-            "er_shards_free(pool, local->claimed);",
+            "free_run(pool, local->claimed);",
             "",
             stress("life"),
         ),

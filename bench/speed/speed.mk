@@ -22,7 +22,7 @@ $(SPEED_OBJ)/%.o: OBJECT_FLAGS = $(PROGRAM_FLAGS) -DNDEBUG -g1 -falign-functions
     -falign-loops=32 -isystem $(SPEED_OUT)/entt/include
 
 # With rustc alone, since cargo would write a lock file beside the source.
-SPEED_RUST = $(QUIET)$(SPEED_RUSTC) -C opt-level=3 -C codegen-units=1 -C panic=abort -L $(@D) \
+SPEED_RUST = $(QUIET)MAKEFLAGS= $(SPEED_RUSTC) -C opt-level=3 -C codegen-units=1 -C panic=abort -L $(@D) \
     --out-dir $(@D)
 $(SPEED_OUT)/rust/libslab_peer.a: bench/speed/peers/sharded_slab.rs
 	@mkdir -p $(@D)

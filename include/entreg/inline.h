@@ -37,7 +37,9 @@ typedef struct entreg_table_ {
     char *payloads;
     size_t stride;
     uint32_t capacity;
-    const entreg_handle *members; /* the blocks that zones keep their members in */
+    /* With zones: the blocks of members, and a bit for each slot moved or killed since the tick. */
+    const entreg_handle *members;
+    const uint64_t *changed;
 } entreg_table_;
 
 ENTREG_API bool entreg_check_section_(entreg_section section, const entreg_pool *pool);
@@ -122,6 +124,14 @@ ENTREG_INLINE entreg_iter entreg_iterate_zone(entreg_section section, const entr
     return iter;
 }
 
+/* A kill sets the slot's bit before it returns or hands the slot over, so a clear bit is as good
+ * as the word, and far more likely to be in the cache. */
+static inline bool entreg_member_lives_(const entreg_pool *pool, entreg_handle member) {
+    const uint32_t index = entreg_handle_index(member);
+    return (ENTREG_LOAD_(&entreg_table_of_(pool)->changed[index / 64]) >> index % 64 & 1) == 0 ||
+           (entreg_word_(pool, index) & ~ENTREG_DYING_) == member;
+}
+
 ENTREG_INLINE bool entreg_next(entreg_iter *iter) {
     const entreg_pool *pool = iter->pool_;
     while (ENTREG_IS_OPEN_(iter->section_, pool)) {
@@ -135,10 +145,11 @@ ENTREG_INLINE bool entreg_next(entreg_iter *iter) {
         const uint32_t at = iter->span_.base + entreg_lowest_bit_(iter->span_.bits);
         iter->span_.bits &= iter->span_.bits - 1;
 
-        const uint32_t index = iter->members_ ? entreg_handle_index(iter->members_[at]) : at;
-        const entreg_handle word = entreg_word_(pool, index) & ~ENTREG_DYING_;
-        if (iter->members_ ? word == iter->members_[at] : entreg_handle_index(word) == index) {
-            iter->handle = word;
+        iter->handle =
+            iter->members_ ? iter->members_[at] : entreg_word_(pool, at) & ~ENTREG_DYING_;
+        const uint32_t index = iter->members_ ? entreg_handle_index(iter->handle) : at;
+        if (iter->members_ ? entreg_member_lives_(pool, iter->handle)
+                           : entreg_handle_index(iter->handle) == at) {
             iter->payload = entreg_payload_(pool, index);
             return true;
         }

@@ -54,6 +54,7 @@ $(1)_LIBS := $(BUILD)/$(1)/libentreg-urcu.a $(BUILD)/$(1)/libentreg.a
 
 $(BUILD)/$(1)/flags: FORCE
 	@$$(call remember,$$($(1)_COMPILE) $(3) $$(LDFLAGS))
+.PRECIOUS: $(BUILD)/$(1)/%.o
 $(BUILD)/$(1)/%.o: %.c $(BUILD)/$(1)/flags
 	@mkdir -p $$(@D)
 	$$(QUIET)$$($(1)_COMPILE) $$(OBJECT_FLAGS) -MMD -MP -c $$< -o $$@

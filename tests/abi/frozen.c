@@ -31,6 +31,7 @@ static void show_layouts(void) {
     SHOW_FIELD(entreg_table_, stride);
     SHOW_FIELD(entreg_table_, capacity);
     SHOW_FIELD(entreg_table_, members);
+    SHOW_FIELD(entreg_table_, changed);
     SHOW(_Alignof(entreg_link));
 }
 

@@ -95,17 +95,17 @@ MISTAKES = [
     # ---- Free slots ----
     Mistake("free", "a slot is freed before it is finalized", "src/recycle.c",
             "if (pool->config.finalize) { run_finalizer(...}",
-            "er_shards_free(pool, run_of(index)); run_finalizer(... count++;"
+            "free_run(pool, run_of(index)); run_finalizer(... count++;"
             " vacate(pool, local, index, word_generation(word)); continue;"),
     Mistake("free", "a cancel frees the bit before it stores the word", "src/spawn.c",
-            "if (vacate(...{ er_shards_free(pool, run_of(index)); }",
-            "er_shards_free(pool, run_of(index)); (void)(vacate(...;"),
+            "if (vacate(...{ free_run(pool, run_of(index)); }",
+            "free_run(pool, run_of(index)); (void)(vacate(...;"),
     Mistake("free", "a claim keeps bits that another took first", "src/shards.c",
             "bits &= ~sync_or(", "sync_or("),
     Mistake("free", "a search trusts the hints, and does not read the bitmap", "src/shards.c",
             "run = sweep_every_page(", "(void)sweep_every_page; (void)("),
     Mistake("free", "a leave keeps the slots that its section claimed", "src/worker.c",
-            "er_shards_free(pool, local->claimed);", ""),
+            "free_run(pool, local->claimed);", ""),
     Mistake("free", "a cancel does not spend its generation", "src/spawn.c",
             "index, entreg_handle_generation(handle))) {",
             "index, entreg_handle_generation(handle) - 1)) {"),

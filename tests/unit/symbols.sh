@@ -1,6 +1,6 @@
 #!/bin/sh
 # symbols.sh LIBRARY checks that the core keeps no state of its own, and calls nothing that could
-# abort, print, lock, start a thread or read a clock.
+# abort, print, lock, start a thread or read a clock; and that it still has its prefetches.
 set -eu
 library=$1
 
@@ -29,3 +29,12 @@ if [ -n "$faults" ]; then
     exit 1
 fi
 echo "$library has no writable or thread-local data, and calls only what it may"
+
+# A compiler may drop prefetches without a word, and spawns then take twice as long.
+prefetching=$(objdump -d "$library" | awk '/file format/ { file = $1 } /\t(prefetch|prfm)/ { print file }')
+for file in batch kill lanes shards zone_table zones; do
+    echo "$prefetching" | grep -qx "$file.o:" || {
+        echo "$library: $file.o has lost its prefetches" >&2
+        exit 1
+    }
+done

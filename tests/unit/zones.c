@@ -328,3 +328,67 @@ Test(zones, one_job_per_zone_updates_each_mover_once_a_frame) {
     cr_assert_lt(entreg_zone_count(world.pool, 0), JOB_ENTITIES / 10);
     close_world(&world);
 }
+
+Test(zones, a_full_pool_fits_in_zones_of_any_size) {
+    enum { CAPACITY = 1136 };
+    const uint32_t sizes[] = {1, 7, 8, 70, 71, 134, CAPACITY, 8, 1};
+    const struct world world =
+        open_world((entreg_pool_config){.capacity = CAPACITY, .max_loaded_zones = 1});
+    static entreg_handle handles[CAPACITY];
+    ASSERT_OK(entreg_spawn_many(world.worker, world.pool, NULL, CAPACITY, handles));
+    for (size_t round = 0; round < COUNT_OF(sizes); round++) {
+        for (uint32_t at = 0; at < CAPACITY; at++) {
+            ASSERT_OK(entreg_move(world.worker, handles[at], at / sizes[round]));
+        }
+        tick(&world, 0);
+        static entreg_handle seen[CAPACITY];
+        uint32_t count = 0;
+        for (uint64_t zone = 0; zone * sizes[round] < CAPACITY; zone++) {
+            ASSERT_OK(entreg_zone_load(world.pool, zone));
+            const entreg_section section = entreg_enter(world.worker);
+            for (entreg_iter it = entreg_iterate_zone(section, world.pool, zone);
+                 entreg_next(&it);) {
+                ASSERT_EQ(entreg_handle_index(it.handle) / sizes[round], zone);
+                cr_assert(count < CAPACITY);
+                seen[count++] = it.handle;
+            }
+            entreg_leave(section);
+            ASSERT_OK(entreg_zone_unload(world.pool, zone));
+        }
+        cr_assert(count == CAPACITY && all_differ(seen, count));
+    }
+    close_world(&world);
+}
+
+struct neighbours {
+    entreg_pool *pool;
+    uint32_t finalized, seen;
+};
+
+static void look_at_neighbours(entreg_worker *worker, entreg_handle handle, void *payload,
+                               void *context) {
+    (void)handle, (void)payload;
+    struct neighbours *neighbours = context;
+    const entreg_section section = entreg_enter(worker);
+    entreg_iter it = entreg_iterate_zone(section, neighbours->pool, 1);
+    neighbours->seen += entreg_next(&it);
+    neighbours->finalized++;
+    entreg_leave(section);
+}
+
+Test(zones, finalizers_of_a_destroy_find_no_members) {
+    struct neighbours neighbours = {0};
+    const struct world world = open_world((entreg_pool_config){.capacity = 4,
+                                                               .max_loaded_zones = 1,
+                                                               .finalize = look_at_neighbours,
+                                                               .context = &neighbours});
+    neighbours.pool = world.pool;
+    ASSERT_OK(entreg_zone_load(world.pool, 1));
+    for (int count = 0; count < 3; count++) {
+        ASSERT_OK(entreg_move(world.worker, spawn(world.worker, world.pool), 1));
+    }
+    tick(&world, 0);
+    close_world(&world);
+    ASSERT_EQ(neighbours.finalized, 3);
+    ASSERT_EQ(neighbours.seen, 0);
+}

@@ -1,0 +1,51 @@
+/* The vector forms of entreg_resolve_many, called directly: on any one processor the public call
+ * shows only the widest. */
+#include "../../src/batch.h"
+#include "common/random.h"
+#include "harness.h"
+
+enum { SLOTS = 300, HANDLES = 2003 };
+
+static size_t run_form(void (*form)(struct resolving *), const struct world *world,
+                       const entreg_handle *handles) {
+    static void *payloads[HANDLES];
+    static uint32_t positions[HANDLES];
+    const entreg_section section = entreg_enter(world->worker);
+    struct resolving call = {world->pool, handles, HANDLES, payloads, positions, 0, 0};
+    form(&call);
+    size_t found = 0;
+    for (size_t at = 0; at < call.done; at++) {
+        const void *payload = entreg_resolve(section, world->pool, handles[at]);
+        if (payload) {
+            ASSERT_EQ((uintptr_t)payloads[found], (uintptr_t)payload);
+            ASSERT_EQ(positions[found++], at);
+        }
+    }
+    ASSERT_EQ(call.found, found);
+    entreg_leave(section);
+    return call.done;
+}
+
+Test(batch, each_vector_form_equals_resolve) {
+    const struct world world =
+        open_world((entreg_pool_config){.capacity = SLOTS, .payload_size = 40});
+    entreg_handle spawned[SLOTS];
+    ASSERT_OK(entreg_spawn_many(world.worker, world.pool, NULL, SLOTS, spawned));
+    for (size_t at = 0; at < SLOTS; at += 5) {
+        ASSERT_OK(entreg_kill(world.worker, spawned[at]));
+        ASSERT_OK(entreg_kill_at_tick(world.worker, spawned[at + 1]));
+    }
+    static entreg_handle handles[HANDLES];
+    uint64_t random = 1;
+    for (size_t at = 1; at < HANDLES; at++) {
+        const uint64_t damage =
+            random_below(&random, 3) == 0 ? bit_at(random_below(&random, 64)) : 0;
+        handles[at] = spawned[random_below(&random, SLOTS)] ^ damage;
+    }
+    const size_t eights = run_form(er_resolve_avx512, &world, handles);
+    const size_t fours = run_form(er_resolve_avx2, &world, handles);
+    /* A form that this build or processor lacks does nothing. */
+    cr_assert(eights == 0 || eights == HANDLES - HANDLES % 8);
+    cr_assert(fours == HANDLES - HANDLES % 4 || (fours == 0 && eights == 0));
+    close_world(&world);
+}
