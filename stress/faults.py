@@ -167,8 +167,8 @@ def protocol_faults() -> list[Fault]:
         replace(
             "a slot is freed with no release",
             "src/shards.c",
-            "run.bits, RELEASE);",
-            "run.bits, RELAXED);",
+            "runs[at].bits, RELEASE);",
+            "runs[at].bits, RELAXED);",
             stress("life", build="tsan"),
         ),
         replace(

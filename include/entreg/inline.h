@@ -145,11 +145,17 @@ ENTREG_INLINE bool entreg_next(entreg_iter *iter) {
         const uint32_t at = iter->span_.base + entreg_lowest_bit_(iter->span_.bits);
         iter->span_.bits &= iter->span_.bits - 1;
 
-        iter->handle =
-            iter->members_ ? iter->members_[at] : entreg_word_(pool, at) & ~ENTREG_DYING_;
-        const uint32_t index = iter->members_ ? entreg_handle_index(iter->handle) : at;
-        if (iter->members_ ? entreg_member_lives_(pool, iter->handle)
-                           : entreg_handle_index(iter->handle) == at) {
+        uint32_t index = at;
+        bool lives;
+        if (iter->members_) {
+            iter->handle = iter->members_[at];
+            index = entreg_handle_index(iter->handle);
+            lives = entreg_member_lives_(pool, iter->handle);
+        } else {
+            iter->handle = entreg_word_(pool, at) & ~ENTREG_DYING_;
+            lives = entreg_handle_index(iter->handle) == at;
+        }
+        if (lives) {
             iter->payload = entreg_payload_(pool, index);
             return true;
         }

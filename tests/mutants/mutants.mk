@@ -6,3 +6,12 @@ PLANT = PYTHONPATH=tests/mutants python3 -B
 mutants: ## weaken each ordering and plant faults, and see make verify catch them
 	@$(NEED) $(PACKAGES) $(VERIFY_PACKAGES) python3
 	@$(PLANT) tests/mutants/mutants.py --folder $(BUILD)/mutants $(ARGS)
+
+# Planting is too slow for CI, but a fault that no longer fits the source shows at once.
+.PHONY: test-faults-fit
+test-faults-fit:
+	@$(PLANT) tests/mutants/mutants.py --folder $(BUILD)/mutants --list >/dev/null
+	@$(PLANT) stress/faults.py --folder $(BUILD)/stress-faults --list >/dev/null
+
+TEST_TARGETS += test-faults-fit
+TEST_PACKAGES += python3
