@@ -14,12 +14,15 @@
 
 #if defined(__GNUC__)
 #define ENTREG_LOAD_(word) __atomic_load_n(word, __ATOMIC_ACQUIRE)
+#define ENTREG_PEEK_(word) __atomic_load_n(word, __ATOMIC_RELAXED)
 #elif defined(__cplusplus)
 #include <atomic>
 #define ENTREG_LOAD_(word) ((const std::atomic<uint64_t> *)(word))->load(std::memory_order_acquire)
+#define ENTREG_PEEK_(word) ((const std::atomic<uint64_t> *)(word))->load(std::memory_order_relaxed)
 #else
 #include <stdatomic.h>
 #define ENTREG_LOAD_(word) atomic_load_explicit((_Atomic uint64_t *)(word), memory_order_acquire)
+#define ENTREG_PEEK_(word) atomic_load_explicit((_Atomic uint64_t *)(word), memory_order_relaxed)
 #endif
 
 #ifdef ENTREG_CHECKED
@@ -125,10 +128,10 @@ ENTREG_INLINE entreg_iter entreg_iterate_zone(entreg_section section, const entr
 }
 
 /* A kill sets the slot's bit before it returns or hands the slot over, so a clear bit is as good
- * as the word, and far more likely to be in the cache. */
+ * as the word, and far more likely to be in the cache. The tick has already shown the payload. */
 static inline bool entreg_member_lives_(const entreg_pool *pool, entreg_handle member) {
     const uint32_t index = entreg_handle_index(member);
-    return (ENTREG_LOAD_(&entreg_table_of_(pool)->changed[index / 64]) >> index % 64 & 1) == 0 ||
+    return (ENTREG_PEEK_(&entreg_table_of_(pool)->changed[index / 64]) >> index % 64 & 1) == 0 ||
            (entreg_word_(pool, index) & ~ENTREG_DYING_) == member;
 }
 
