@@ -107,13 +107,18 @@ void er_lanes_refill(entreg_pool *pool) {
     open_groups(pool, ordinary_slots(pool) - unstocked + to_deal);
 
     /* Short of slots, lanes get equal shares, and take turns from tick to tick at being first. */
-    const uint32_t share = wanted <= unstocked ? to_deal : max_u32(to_deal / wanting, 1);
     uint32_t number = (uint32_t)(sync_load(&pool->registry->ticks, RELAXED) % lane_count);
-    for (; to_deal != 0; number = number + 1 < lane_count ? number + 1 : 0) {
-        struct lane *lane = &lanes->lane[number];
-        const uint32_t count = min_u32(min_u32(share, to_deal), lane->quota - lane->stocked);
-        sweep_into(pool, lane, count);
-        to_deal -= count;
+    while (to_deal != 0 && wanting != 0) {
+        const uint32_t share = wanted <= unstocked ? to_deal : max_u32(to_deal / wanting, 1);
+        wanting = 0;
+        for (uint32_t step = 0; step < lane_count && to_deal != 0; step++) {
+            struct lane *lane = &lanes->lane[number];
+            const uint32_t count = min_u32(min_u32(share, to_deal), lane->quota - lane->stocked);
+            sweep_into(pool, lane, count);
+            to_deal -= count;
+            wanting += lane->stocked < lane->quota;
+            number = number + 1 < lane_count ? number + 1 : 0;
+        }
     }
 }
 

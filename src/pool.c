@@ -89,7 +89,7 @@ static entreg_pool *build_pool(entreg_registry *registry, const entreg_pool_conf
     pool->last_generation = last_generation_for(config);
     sync_store(&pool->delay_ns, config->reuse_delay_ns, RELAXED);
     preset_first_word(pool);
-    er_shards_reset(pool);
+    er_shards_reset(pool, 0);
     if (pool->lanes) {
         er_lanes_reset(pool);
         er_lanes_refill(pool);

@@ -54,7 +54,8 @@ size_t er_recycle(entreg_worker *worker, entreg_pool *pool, uint32_t *head, size
         } else {
             freed[runs++] = run_of(index);
         }
-        if (runs == MAX_RUNS_FREED) {
+        /* A finalizer may be slow, or spawn, so the slots before it must be free by then. */
+        if (runs == MAX_RUNS_FREED || pool->config.finalize) {
             er_shards_free(pool, freed, runs);
             runs = 0;
         }

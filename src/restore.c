@@ -377,7 +377,7 @@ static void get_pool(struct reader *in, entreg_pool *pool) {
     }
     if (in->applying) {
         hand_over_unlisted(in);
-        er_shards_reset(pool);
+        er_shards_reset(pool, home_of(pool, in->worker));
         for (uint32_t index = 0; under_asan() && index < in->extent; index++) {
             if (!is_occupied(word_state(peek_word(pool, index), index))) {
                 poison_payload(pool, index);

@@ -273,7 +273,7 @@ static struct verdict save(entreg_worker *worker, void *argument) {
     /* The search for free slots is not saved. Start it afresh, as a restore does, so that a lone
      * worker gets the same handles from here on as it would after loading. */
     FOR_EACH_POOL(pool, worker->registry) {
-        er_shards_reset(pool);
+        er_shards_reset(pool, home_of(pool, worker));
     }
     return (struct verdict){ENTREG_OK, NULL};
 }

@@ -229,11 +229,14 @@ struct run er_shards_claim(entreg_pool *pool, uint32_t home, uint32_t want) {
     return run;
 }
 
-void er_shards_reset(entreg_pool *pool) {
+void er_shards_reset(entreg_pool *pool, uint32_t home) {
     for (uint32_t shard = 0; shard < shards_in_use(pool); shard++) {
         sync_store(&pool->shards[shard].cursor, 0, RELAXED);
-        for (uint32_t word = 0; word < divide_up(pages_opened(pool), 64); word++) {
-            sync_store(&roomy_pages_of(pool, shard)[word], 0, RELAXED);
+        atomic64 *roomy = roomy_pages_of(pool, shard);
+        for (uint32_t word = 0; word < pool->roomy_stride; word++) {
+            if (sync_load(&roomy[word], RELAXED) != 0) { /* leave untouched memory so */
+                sync_store(&roomy[word], 0, RELAXED);
+            }
         }
     }
     /* Pages count as opened up to the first that has no taken slot; chosen slots far out must
@@ -248,6 +251,9 @@ void er_shards_reset(entreg_pool *pool) {
         }
         if (any_taken == 0) {
             break;
+        }
+        if (page >= pages_opened(pool)) {
+            sync_store(&pool->page_owners[page], home, RELAXED);
         }
         if (any_free != 0) {
             mark_roomy(pool, page);

@@ -6,8 +6,9 @@
 
 void er_shards_carve(entreg_pool *pool, struct block *block);
 
-/** Derives the search state from the bitmap and the extent. Nothing may overlap it. */
-void er_shards_reset(entreg_pool *pool);
+/** Derives the search state from the bitmap and the extent. Pages that had no shard go to
+ *  `home`. Nothing may overlap it. */
+void er_shards_reset(entreg_pool *pool, uint32_t home);
 
 /** Claims from 1 to `want` ordinary slots for a worker of shard `home`; none only if it found
  *  none free anywhere. Lock-free. */

@@ -51,8 +51,9 @@ ENTREG_API size_t entreg_zone_list(const entreg_pool *pool, uint64_t *zones, siz
 /** How many members the last tick left in a zone, loaded or not. */
 ENTREG_API size_t entreg_zone_count(const entreg_pool *pool, uint64_t zone);
 
-/** Starts a pass over the members of a loaded zone, for entreg_next. Members that have been
- *  killed are skipped. */
+/** Starts a pass over the members of a loaded zone, for entreg_next. A member is skipped once the
+ *  kill that won it has returned. While that call is under way on another worker, the pass may
+ *  still give the member, with its payload intact, although it no longer resolves. */
 ENTREG_INLINE entreg_iter entreg_iterate_zone(entreg_section section, const entreg_pool *pool,
                                               uint64_t zone);
 

@@ -237,3 +237,29 @@ Test(finalizer, of_a_destroy_cannot_recycle_through_another_worker) {
     ASSERT_EQ(scene.calls, 2);
     close_world(&scene.world);
 }
+
+struct heirs {
+    entreg_pool *pool;
+    uint32_t born;
+};
+
+static void leave_an_heir(entreg_worker *worker, entreg_handle handle, void *payload,
+                          void *context) {
+    (void)handle, (void)payload;
+    struct heirs *heirs = context;
+    heirs->born += entreg_spawn(worker, heirs->pool, NULL, NULL) == ENTREG_OK;
+}
+
+Test(finalizer, finds_the_slots_of_those_before_it_free) {
+    enum { CAPACITY = 200 };
+    struct heirs heirs = {0};
+    const struct world world = open_world(
+        (entreg_pool_config){.capacity = CAPACITY, .finalize = leave_an_heir, .context = &heirs});
+    heirs.pool = world.pool;
+    entreg_handle handles[CAPACITY];
+    ASSERT_OK(entreg_spawn_many(world.worker, world.pool, NULL, CAPACITY, handles));
+    ASSERT_OK(entreg_pool_clear(world.worker, world.pool));
+    await_recycling(&world, world.pool, 0);
+    ASSERT_EQ(heirs.born, CAPACITY - 1);
+    close_world(&world);
+}

@@ -433,3 +433,25 @@ Test(snapshots, dirty_memory_gives_the_same_bytes) {
         cr_assert_arr_eq(dirty, clean, size);
     }
 }
+
+Test(snapshots, a_lone_worker_goes_on_alike_after_a_load_whichever_shard_is_its_home) {
+    enum { SPAWNS = 2000 };
+    static entreg_handle handles[SPAWNS];
+    static char bytes[1 << 16];
+    size_t size = 0;
+    entreg_handle next[2];
+    for (int loading = 0; loading < 2; loading++) {
+        const struct world world = open_world((entreg_pool_config){0});
+        entreg_worker *second = add_worker(&world, "second");
+        if (loading) {
+            ASSERT_OK(entreg_restore(second, bytes, size, NULL));
+        } else {
+            ASSERT_OK(entreg_spawn_many(second, world.pool, NULL, SPAWNS, handles));
+            ASSERT_OK(entreg_save(second, bytes, sizeof bytes, &size, NULL));
+        }
+        next[loading] = spawn(second, world.pool);
+        ASSERT_OK(entreg_detach(second));
+        close_world(&world);
+    }
+    ASSERT_EQ(next[1], next[0]);
+}
