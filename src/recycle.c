@@ -53,6 +53,7 @@ size_t er_recycle(entreg_worker *worker, entreg_pool *pool, uint32_t *head, size
             freed[runs - 1].bits |= bit_at(index); /* neighbours share one atomic operation */
         } else {
             freed[runs++] = run_of(index);
+            PREFETCH_TO_WRITE(&pool->taken[index / GROUP_SLOTS]);
         }
         /* A finalizer may be slow, or spawn, so the slots before it must be free by then. */
         if (runs == MAX_RUNS_FREED || pool->config.finalize) {
