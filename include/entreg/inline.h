@@ -1,8 +1,8 @@
 /* The bodies of the inline calls. Nothing here is for callers.
  *
  * Programs compile these in, so the ABI freezes all that they touch: entreg_table_ at the start
- * of a pool, the slot words ENTREG_WORDS_OFFSET_ bytes in, the meaning of a live word, and the
- * layouts of entreg_section, entreg_iter and entreg_link. */
+ * of a pool, the slot words ENTREG_WORDS_OFFSET_ bytes in, the meaning of a live word and of a
+ * clear `changed` bit, and the layouts of entreg_section, entreg_iter and entreg_link. */
 #ifndef ENTREG_INLINE_H
 #define ENTREG_INLINE_H
 
