@@ -161,6 +161,7 @@ entreg_status entreg_set_quota(entreg_pool *pool, uint32_t lane, uint32_t quota)
         return ENTREG_INVALID;
     }
     pool->lanes.lane[lane].quota = quota;
+    pool->lanes.lane[lane].quota_set = true;
     activate_pool(pool);
     return ENTREG_OK;
 }
@@ -174,6 +175,9 @@ void er_lanes_save(struct snapshot_writer *out, const entreg_pool *pool) {
     for (uint32_t number = 0; number < pool->registry->config.lanes; number++) {
         const struct lane *lane = &lanes->lane[number];
         put_u32(out, lane->quota);
+        if (!out->hashing) {
+            put_u32(out, lane->quota_set);
+        }
         put_mask(out, lane->current);
         for (uint32_t node = lane->unread; node != 0; node = lanes->nodes[node].next) {
             put_mask(out, mask_in_node(pool, node));
@@ -184,8 +188,10 @@ void er_lanes_save(struct snapshot_writer *out, const entreg_pool *pool) {
 
 static void restore_lane(struct snapshot_reader *in, entreg_pool *pool, struct lane *lane) {
     const uint32_t quota = get_u32(in);
-    if (expect(in, quota <= pool->config.capacity) && in->applying) {
+    const bool set = overrides(in, get_was_set(in), quota != pool->config.lane_quota);
+    if (expect(in, quota <= pool->config.capacity) && in->applying && set) {
         lane->quota = quota;
+        lane->quota_set = true;
     }
     for (struct slot_mask mask; er_get_mask(in, &mask);) {
         expect(in, (mask.bits & slots_below(pool->config.fixed_slots, mask.group)) == 0);

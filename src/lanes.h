@@ -17,6 +17,7 @@ struct lane {
     _Alignas(RECORD_ALIGN) struct slot_mask current; /* the slots that the next spawns get */
     uint32_t stocked; /* how many slots are in `current` and in the nodes from `unread` on */
     uint32_t quota;
+    bool quota_set; /* the quota came from entreg_set_quota, not from the configuration */
     /* The queue runs from `oldest` to `newest`. Spawns have used the nodes before `unread`, but
      * only the tick may free them, because all lanes share the free list. */
     uint32_t oldest, unread, newest;

@@ -78,7 +78,7 @@ static entreg_pool *build_pool(entreg_registry *registry, const entreg_pool_conf
 
     pool->prefetch_stride = is_deterministic(registry) ? 0 : pool->table.stride;
     set_first_word(pool);
-    entreg_pool_set_delay(pool, config->reuse_delay_ns);
+    er_delay_reset(pool);
     er_tags_inherit(pool);
     er_alloc_rebuild_hints(pool, 0);
     if (is_deterministic(registry)) {

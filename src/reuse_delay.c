@@ -7,11 +7,14 @@ void er_delay_carve(entreg_pool *pool, struct arena *arena) {
 
 void er_delay_reset(entreg_pool *pool) {
     pool->delay.queue.list.length = pool->delay.range_count = 0;
+    sync_store(&pool->delay.delay_ns, pool->config.reuse_delay_ns, RELAXED);
+    sync_store(&pool->delay.was_set, 0, RELAXED);
 }
 
 void entreg_pool_set_delay(entreg_pool *pool, uint64_t reuse_delay_ns) {
     if (pool) {
         sync_store(&pool->delay.delay_ns, reuse_delay_ns, RELAXED);
+        sync_store(&pool->delay.was_set, 1, RELAXED);
     }
 }
 
@@ -166,6 +169,10 @@ void er_delay_save(struct snapshot_writer *out, const entreg_pool *pool) {
 }
 
 void er_delay_restore(struct snapshot_reader *in, entreg_pool *pool) {
+    if (in->applying &&
+        overrides(in, in->pool.delay_set, in->pool.delay_ns != pool->config.reuse_delay_ns)) {
+        entreg_pool_set_delay(pool, in->pool.delay_ns);
+    }
     enter_part(in, PART_DELAYS);
     const uint32_t count = get_u32(in);
     for (uint32_t place = 0; expect(in, count <= MAX_DELAY_RANGES) && place < count; place++) {

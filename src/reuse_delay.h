@@ -22,6 +22,7 @@ enum { MAX_DELAY_RANGES = 136 };
 
 struct reuse_delay {
     atomic64 delay_ns;
+    atomic64 was_set; /* the delay came from entreg_pool_set_delay, not from the configuration */
     struct delay_range *ranges;
     _Alignas(CACHE_LINE) struct slot_queue queue;
     uint32_t range_count;
@@ -31,8 +32,15 @@ static ALWAYS_INLINE uint64_t delay_ns_of(const struct reuse_delay *delay) {
     return sync_load(&delay->delay_ns, RELAXED);
 }
 
+static inline bool delay_was_set(const struct reuse_delay *delay) {
+    return sync_load(&delay->was_set, RELAXED) != 0;
+}
+
 void er_delay_carve(entreg_pool *pool, struct arena *arena);
+
+/** Empties the queue, and goes back to the configured delay. */
 void er_delay_reset(entreg_pool *pool);
+
 bool er_delay_has_corpses(const entreg_pool *pool);
 
 /** Starts the delays of the corpses in the inboxes, as the clock moves on from `before_ns`. Corpses

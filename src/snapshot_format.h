@@ -11,7 +11,7 @@
  * knows nothing of the other tags. */
 #define PARTIAL_MARK UINT64_C(0)
 
-enum { NEWEST_SNAPSHOT_VERSION = 2, CHECKSUM_BYTES = 8 };
+enum { NEWEST_SNAPSHOT_VERSION = 3, CHECKSUM_BYTES = 8 };
 
 /* A slot's entry holds its generation, and one of these states above that. The format has its own
  * numbers so that the slot word is free to change. The last two occur only in a hash. */

@@ -213,6 +213,7 @@ bool er_next_pool(struct snapshot_reader *in) {
         *fields[at] = get_u32(in);
     }
     pool->delay_ns = get_u64(in);
+    pool->delay_set = get_was_set(in);
     expect(in, pool->features < (in->version >= 2 ? 2U * SAVED_PARENTS : SAVED_JOURNAL) &&
                    pool->generation_bits <= MAX_GENERATION_BITS &&
                    in->floors[tag] < low_bits(pool->generation_bits));

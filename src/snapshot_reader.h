@@ -1,4 +1,4 @@
-/* Reading a snapshot of either format version. Nothing here needs a registry.
+/* Reading a snapshot of any format version. Nothing here needs a registry.
  *
  * A restore or an import runs the same code twice: first to check the input, and then to apply it.
  * So what is applied is exactly what was checked, and the second run cannot fail. */
@@ -15,6 +15,7 @@ struct byte_range {
 struct saved_pool {
     uint32_t tag, features, payload_size, generation_bits, fixed_slots, capacity, min_free, extent;
     uint64_t delay_ns;
+    bool delay_set; /* see get_was_set */
     uint32_t version, alive;
     uint64_t process_key;
     struct byte_range name;
@@ -77,6 +78,19 @@ static inline uint32_t get_u32(struct snapshot_reader *in) {
 static inline uint64_t get_u64(struct snapshot_reader *in) {
     const uint64_t low = get_u32(in);
     return low | (uint64_t)get_u32(in) << 32;
+}
+
+/** Reads whether the game had set a value at run time. Versions 1 and 2 do not say, so there it
+ *  counts as set, and this reads nothing. */
+static inline bool get_was_set(struct snapshot_reader *in) {
+    const uint32_t flag = in->version >= 3 ? get_u32(in) : 1;
+    return expect(in, flag <= 1) && flag != 0;
+}
+
+/** Whether a saved value replaces the configured one. In versions 1 and 2 it need not if they are
+ *  equal, and then the value goes on following the configuration. */
+static inline bool overrides(const struct snapshot_reader *in, bool was_set, bool differs) {
+    return was_set && (in->version >= 3 || differs);
 }
 
 /** Moves the reader to a range, and returns whether that has any bytes. */

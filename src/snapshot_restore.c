@@ -126,7 +126,6 @@ static void restore_pool(struct snapshot_reader *in, const struct snapshot_call 
     if (in->applying) {
         er_pool_reset(pool);
         sync_store(&pool->extent, in->extent, RELAXED);
-        entreg_pool_set_delay(pool, in->pool.delay_ns);
     }
     restore_slots(in, pool, &plan);
     er_delay_restore(in, pool);

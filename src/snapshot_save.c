@@ -15,6 +15,7 @@ static void put_name(struct snapshot_writer *out, const char *name) {
 
 /** The part of a pool's header that a hash leaves out. */
 static void save_description(struct snapshot_writer *out, const entreg_pool *pool) {
+    put_u32(out, delay_was_set(&pool->delay));
     put_u32(out, pool->config.version);
     put_u32(out, er_count_slots(pool).stats.alive);
     put_u64(out, pool->config.save ? 0 : pool->config.process_key);

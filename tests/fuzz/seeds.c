@@ -1,5 +1,5 @@
-/* Writes the fuzzers' first inputs: the model's sequences, and real snapshots of both format
- * versions with a layout and a call for each. */
+/* Writes the fuzzers' first inputs: the model's sequences, and real snapshots of the oldest and
+ * newest format versions with a layout and a call for each. */
 #include "../../src/snapshot_reader.h"
 #include "common/random.h"
 #include "input.h"
@@ -30,7 +30,7 @@ static void write_sequences(const char *folder) {
     }
 }
 
-/* ---- The library writes only format version 2, so the seeds of version 1 are converted ---- */
+/* ---- The library writes only the newest format, so the seeds of version 1 are converted ---- */
 
 static void put_range(struct snapshot_writer *out, const uint8_t *begin, const uint8_t *end) {
     uint8_t *place = put_bytes(out, (size_t)(end - begin));
@@ -59,6 +59,20 @@ static void put_version_1_slots(struct snapshot_writer *out, struct snapshot_rea
     put_u32(out, END_OF_LIST);
 }
 
+static void put_version_1_lanes(struct snapshot_writer *out, struct snapshot_reader *in) {
+    for (uint32_t left = enter_part(in, PART_LANES) ? 3 : 0; left != 0; left--) {
+        put_u32(out, get_u32(in));
+    }
+    for (uint32_t lane = 0; lane < in->lanes; lane++) {
+        put_u32(out, get_u32(in));
+        get_was_set(in);
+        for (uint32_t group; (group = get_u32(in)) != END_OF_LIST;) {
+            put_mask(out, (struct slot_mask){get_u64(in), group});
+        }
+        put_u32(out, END_OF_LIST);
+    }
+}
+
 /** It drops what version 1 lacks, and leaves the length and the checksum to the fuzzer. */
 static void put_version_1(struct snapshot_writer *out, struct snapshot snapshot) {
     struct snapshot_reader in;
@@ -82,9 +96,10 @@ static void put_version_1(struct snapshot_writer *out, struct snapshot snapshot)
         put_u32s(out, header, sizeof header / sizeof *header);
         put_u64(out, pool->delay_ns);
         put_version_1_slots(out, &in);
-        for (enum part part = PART_DELAYS; part <= PART_ZONES; part++) {
-            put_range(out, pool->parts[part].begin, pool->parts[part].end);
-        }
+        put_range(out, pool->parts[PART_DELAYS].begin, pool->parts[PART_DELAYS].end);
+        put_range(out, pool->parts[PART_LAG].begin, pool->parts[PART_LAG].end);
+        put_version_1_lanes(out, &in);
+        put_range(out, pool->parts[PART_ZONES].begin, pool->parts[PART_ZONES].end);
     }
     CHECK(!in.problem);
     put_u32(out, END_OF_LIST);

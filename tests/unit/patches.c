@@ -454,7 +454,7 @@ Test(patches, snapshot_pools_lists_a_snapshot_by_rising_tag) {
     ASSERT_STATUS(entreg_snapshot_pools(snapshot.bytes, snapshot.size, pools, 2, &count, &problem),
                   ENTREG_INVALID);
     assert_sentence(problem, "damaged");
-    snapshot.bytes[8] = 3;
+    snapshot.bytes[8] = 4;
     ASSERT_STATUS(entreg_snapshot_pools(snapshot.bytes, snapshot.size, pools, 2, &count, &problem),
                   ENTREG_INVALID);
     assert_sentence(problem, "newer format");

@@ -101,15 +101,25 @@ static void continue_game(const char *path) {
     restore_world(&actual.world, sample);
     ASSERT_EQ(registry_stats(actual.world.registry).ticks, SAMPLE_FRAME);
     play_until(&actual, GAME_FRAMES);
-    assert_same_play(&actual, &expected, SAMPLE_FRAME);
     close_world(&actual.world);
     free(sample.bytes);
 }
 
 Test(samples, a_game_saved_by_another_process_continues_exactly) {
     play_sample_game(&expected);
+    continue_game(LOCKSTEP_SAMPLE_3);
+    assert_same_play(&actual, &expected, SAMPLE_FRAME);
+
+    /* The game set some quotas to the configured value, which versions 1 and 2 do not record. So
+     * the bytes of their later saves are compared with each other's. */
     continue_game(LOCKSTEP_SAMPLE);
+    for (uint32_t frame = SAMPLE_FRAME; frame < GAME_FRAMES; frame++) {
+        expected.frames[frame].digests[ASPECT_SNAPSHOT] =
+            actual.frames[frame].digests[ASPECT_SNAPSHOT];
+    }
+    assert_same_play(&actual, &expected, SAMPLE_FRAME);
     continue_game(LOCKSTEP_SAMPLE_2);
+    assert_same_play(&actual, &expected, SAMPLE_FRAME);
 }
 
 /* data/write.c shows how the other samples came about. */
@@ -128,26 +138,31 @@ Test(samples, the_ordinary_sample_has_the_hash_that_release_1_0_gives_it) {
     close_world(&world);
 }
 
-Test(samples, the_ordinary_samples_of_both_versions_hold_the_same_state) {
+Test(samples, the_ordinary_samples_of_all_versions_hold_the_same_state) {
+    static const char *const paths[] = {ORDINARY_SAMPLE, ORDINARY_SAMPLE_2, ORDINARY_SAMPLE_3};
     const struct world first = load_ordinary_sample();
-    const struct world second = open_sample_world();
-    const struct snapshot sample = read_sample(ORDINARY_SAMPLE_2);
-    restore_world(&second, sample);
-    ASSERT_EQ(entreg_hash(first.registry), entreg_hash(second.registry));
-    cr_assert(saves_as(&first, sample));
-    assert_same_bytes(save_world(&second), sample);
+    for (size_t at = 0; at < COUNT_OF(paths); at++) {
+        const struct world other = open_sample_world();
+        const struct snapshot sample = read_sample(paths[at]);
+        restore_world(&other, sample);
+        ASSERT_EQ(entreg_hash(other.registry), entreg_hash(first.registry));
+        assert_same_bytes(save_world(&other), read_sample(ORDINARY_SAMPLE_3));
+        free(sample.bytes);
+        close_world(&other);
+    }
     close_world(&first);
-    close_world(&second);
 }
 
-Test(samples, the_features_sample_has_its_columns_journal_parents_and_generations) {
+static void check_features_samples(const char *whole_path, const char *partial_path) {
     const struct world world = open_features_world();
-    const struct snapshot sample = read_sample(FEATURES_SAMPLE);
+    const struct snapshot sample = read_sample(whole_path);
     restore_world(&world, sample);
-    assert_same_bytes(save_world(&world), sample);
-    const struct snapshot partial = read_sample(PARTIAL_SAMPLE);
+    assert_same_bytes(save_world(&world), read_sample(FEATURES_SAMPLE_3));
+    const struct snapshot partial = read_sample(partial_path);
     restore_world(&world, partial); /* It must leave the history of the other tag. */
-    assert_same_bytes(save_with(&world, only_pool(&world.pool)), partial);
+    assert_same_bytes(save_with(&world, only_pool(&world.pool)), read_sample(PARTIAL_SAMPLE_3));
+    free(sample.bytes);
+    free(partial.bytes);
 
     const entreg_handle turret = forge_handle(TURRET_TAG, 70, 3);
     ASSERT_STATS(world.pool, .free = 252, .alive = 3, .waiting = 1, .corpses = 1);
@@ -169,6 +184,11 @@ Test(samples, the_features_sample_has_its_columns_journal_parents_and_generation
     ASSERT_OK(entreg_reserve_at(world.worker, heir, 1, &next, NULL));
     ASSERT_EQ(next, forge_handle(WORN_TAG, 1, 13));
     close_world(&world);
+}
+
+Test(samples, the_features_samples_have_their_columns_journal_parents_and_generations) {
+    check_features_samples(FEATURES_SAMPLE, PARTIAL_SAMPLE);
+    check_features_samples(FEATURES_SAMPLE_3, PARTIAL_SAMPLE_3);
 }
 
 static entreg_handle ship(uint32_t index, uint32_t generation) {

@@ -10,6 +10,10 @@
 #define LOCKSTEP_SAMPLE_2 "tests/unit/data/deterministic-v2.snapshot"
 #define FEATURES_SAMPLE "tests/unit/data/features-v2.snapshot"
 #define PARTIAL_SAMPLE "tests/unit/data/partial-v2.snapshot"
+#define ORDINARY_SAMPLE_3 "tests/unit/data/ordinary-v3.snapshot"
+#define LOCKSTEP_SAMPLE_3 "tests/unit/data/deterministic-v3.snapshot"
+#define FEATURES_SAMPLE_3 "tests/unit/data/features-v3.snapshot"
+#define PARTIAL_SAMPLE_3 "tests/unit/data/partial-v3.snapshot"
 #define GOLDEN_HANDLES "tests/unit/data/handles.txt"
 
 /* The deterministic sample is the game with this seed, after this many frames. */

@@ -1,4 +1,4 @@
-/* Snapshots of format version 2 whose checksum is right and whose contents are not. */
+/* Snapshots whose checksum is right and whose contents are not. */
 #include "samples.h"
 #include "snapshot_helpers.h"
 #include "snapshot_parser.h"
@@ -36,6 +36,7 @@ Test(snapshot_forgeries, each_broken_rule_is_refused_with_a_sentence) {
         {FIELD_FEATURES, 0, 4},  /* it has a part for parents */
         {FIELD_FEATURES, 0, 13}, /* it has no part for zones */
         {FIELD_EXTENT, 0, 255},  /* the run goes beyond it */
+        {FIELD_EXTENT, 12, 2},   /* the flag that follows the delay */
         {FIELD_ALIVE_COUNT, 0, 2},
         {FIELD_ALIVE_COUNT, 0, UINT32_MAX},
         {FIELD_NAME, 0, ENTREG_MAX_NAME + 1},
@@ -64,7 +65,7 @@ Test(snapshot_forgeries, each_broken_rule_is_refused_with_a_sentence) {
         {FIELD_CHILD, 4, 1U << 27},
         {FIELD_CHILD, 12, 1U << 31},
     };
-    const struct snapshot sample = read_sample(FEATURES_SAMPLE);
+    const struct snapshot sample = read_sample(FEATURES_SAMPLE_3);
     const struct parsed_snapshot parsed = parse_snapshot(sample);
     const struct world world = open_features_world();
     spawn(world.worker, world.pool);
@@ -86,7 +87,7 @@ Test(snapshot_forgeries, each_broken_rule_is_refused_with_a_sentence) {
 }
 
 Test(snapshot_forgeries, a_run_beyond_the_capacity_is_refused) {
-    const struct snapshot sample = read_sample(FEATURES_SAMPLE);
+    const struct snapshot sample = read_sample(FEATURES_SAMPLE_3);
     const struct parsed_snapshot parsed = parse_snapshot(sample);
     put_u32(sample.bytes + parsed.first[FIELD_EXTENT], ENTREG_MAX_CAPACITY);
     const struct snapshot forged = forge(sample, parsed.first[FIELD_RUN], (1U << 20) - 1);
@@ -134,7 +135,7 @@ static void try_forgery(struct snapshot forged, uint32_t *refusals) {
 
 Test(snapshot_forgeries, any_number_at_any_place_is_refused_or_harmless) {
     static const uint32_t values[] = {0, 3, UINT32_MAX};
-    const struct snapshot sample = read_sample(FEATURES_SAMPLE);
+    const struct snapshot sample = read_sample(FEATURES_SAMPLE_3);
     uint32_t refusals = 0;
     for (size_t offset = 8; offset + 4 <= sample.size - 8; offset++) {
         for (size_t at = 0; at < COUNT_OF(values); at++) {

@@ -30,7 +30,13 @@ Test(snapshot_format, the_samples_of_version_1_use_every_part_of_it) {
 Test(snapshot_format, the_samples_of_version_2_use_every_part_of_it) {
     static const char *const paths[] = {ORDINARY_SAMPLE_2, LOCKSTEP_SAMPLE_2, FEATURES_SAMPLE,
                                         PARTIAL_SAMPLE};
-    assert_use_every_field(paths, COUNT_OF(paths), 2, FIELDS);
+    assert_use_every_field(paths, COUNT_OF(paths), 2, VERSION_2_FIELDS);
+}
+
+Test(snapshot_format, the_samples_of_version_3_use_every_part_of_it) {
+    static const char *const paths[] = {ORDINARY_SAMPLE_3, LOCKSTEP_SAMPLE_3, FEATURES_SAMPLE_3,
+                                        PARTIAL_SAMPLE_3};
+    assert_use_every_field(paths, COUNT_OF(paths), 3, FIELDS);
 }
 
 Test(snapshot_format, what_the_library_writes_is_in_the_documented_format) {
@@ -40,7 +46,7 @@ Test(snapshot_format, what_the_library_writes_is_in_the_documented_format) {
         play_until(&game, frame);
         const struct snapshot snapshot = save_world(&game.world);
         const struct parsed_snapshot parsed = parse_snapshot(snapshot);
-        ASSERT_EQ(parsed.version, 2);
+        ASSERT_EQ(parsed.version, 3);
         ASSERT_EQ(parsed.count[FIELD_ALIVE],
                   pool_stats(game.world.pool).alive + pool_stats(game.shots).alive);
         free(snapshot.bytes);

@@ -51,6 +51,12 @@ static uint64_t read_field_or_zero(struct reader *in, size_t size, enum field fi
     return peek_number(in, size) != 0 ? read_field(in, size, field) : read_number(in, size);
 }
 
+static void read_flag(struct reader *in, enum field field) {
+    if (in->found.version >= 3) {
+        ASSERT_EQ(read_field_or_zero(in, 4, field) <= 1, true);
+    }
+}
+
 static void read_list(struct reader *in, size_t item_size, enum field field) {
     while (has_item(in)) {
         note(in, field);
@@ -65,7 +71,7 @@ static void read_slots(struct reader *in) {
     while (has_item(in)) {
         read_field(in, 4, FIELD_GROUP);
         uint64_t bits = read_number(in, 8);
-        if (in->found.version == 2) {
+        if (in->found.version >= 2) {
             const uint64_t span =
                 read_field(in, 4, peek_number(in, 4) > 1 ? FIELD_RUN : FIELD_SPAN);
             const uint64_t fill = read_number(in, 4);
@@ -106,6 +112,7 @@ static void read_lanes(struct reader *in) {
     skip(in, 3 * 4);
     for (uint64_t left = in->lanes; left != 0; left--) {
         skip(in, 4);
+        read_flag(in, FIELD_QUOTA_SET);
         read_list(in, 4 + 8, FIELD_STOCK);
     }
 }
@@ -133,12 +140,12 @@ static void read_parents(struct reader *in) {
 }
 
 static void read_part(struct reader *in, bool present, void (*read)(struct reader *in)) {
-    const uint64_t length = in->found.version == 2 ? read_field(in, 8, FIELD_PART_LENGTH) : 0;
+    const uint64_t length = in->found.version >= 2 ? read_field(in, 8, FIELD_PART_LENGTH) : 0;
     const size_t start = in->at;
     if (present) {
         read(in);
     }
-    if (in->found.version == 2) {
+    if (in->found.version >= 2) {
         ASSERT_EQ(in->at - start, length);
     }
 }
@@ -161,16 +168,17 @@ static uint64_t read_description(struct reader *in) {
 static void read_pool(struct reader *in) {
     read_field(in, 4, FIELD_TAG);
     in->features = read_field(in, 4, FIELD_FEATURES);
-    ASSERT_EQ(in->features < (in->found.version == 2 ? 16U : 4U), true);
+    ASSERT_EQ(in->features < (in->found.version >= 2 ? 16U : 4U), true);
     in->payload_size = read_number(in, 4);
     in->column_bytes = 0;
     skip(in, 4 * 4);
     read_field(in, 4, FIELD_EXTENT);
     skip(in, 8);
-    const uint64_t alive = in->found.version == 2 ? read_description(in) : 0;
+    read_flag(in, FIELD_DELAY_SET);
+    const uint64_t alive = in->found.version >= 2 ? read_description(in) : 0;
     const uint32_t alive_before = in->found.count[FIELD_ALIVE];
     read_part(in, true, read_slots);
-    if (in->found.version == 2) {
+    if (in->found.version >= 2) {
         ASSERT_EQ(in->found.count[FIELD_ALIVE] - alive_before, alive);
     }
     read_part(in, true, read_delays);
@@ -216,16 +224,16 @@ struct parsed_snapshot parse_snapshot(struct snapshot snapshot) {
     skip(&in, 8);
     cr_assert_arr_eq(snapshot.bytes, "entreg\x1a\n", 8);
     in.found.version = (uint32_t)read_field(&in, 4, FIELD_FORMAT_VERSION);
-    cr_assert(in.found.version == 1 || in.found.version == 2);
+    cr_assert(in.found.version >= 1 && in.found.version <= 3);
     ASSERT_EQ(read_number(&in, 8), snapshot.size);
     in.lanes = read_number(&in, 4);
     in.lag_ticks = read_number(&in, 4);
     skip(&in, 2 * 8);
-    if (in.found.version == 2 && peek_number(&in, 8) == 0) {
+    if (in.found.version >= 2 && peek_number(&in, 8) == 0) {
         read_field(&in, 8, FIELD_PARTIAL_MARK);
     }
     read_list(&in, 2 * 4, FIELD_FLOOR);
-    if (in.found.version == 2) {
+    if (in.found.version >= 2) {
         read_list(&in, 3 * 4, FIELD_HISTORY);
     }
     while (has_item(&in)) {

@@ -1,4 +1,4 @@
-/* A second reader of both format versions, which follows docs/snapshot-format.md and shares nothing
+/* A second reader of all format versions, which follows docs/snapshot-format.md and shares nothing
  * with the library. It keeps that page true, and tells tests where each field is. */
 #ifndef ENTREG_UNIT_SNAPSHOT_PARSER_H
 #define ENTREG_UNIT_SNAPSHOT_PARSER_H
@@ -45,6 +45,10 @@ enum field {
     FIELD_DIED,
     FIELD_WAITING_BIRTH,
     FIELD_CHILD,
+    VERSION_2_FIELDS,
+
+    FIELD_DELAY_SET = VERSION_2_FIELDS, /* if it is not 0 */
+    FIELD_QUOTA_SET,                    /* if it is not 0 */
     FIELDS
 };
 

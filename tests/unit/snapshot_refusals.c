@@ -283,7 +283,7 @@ Test(snapshot_refusals, every_flipped_bit_and_byte_is_refused) {
 
 static void try_next_version(const struct world *world, struct snapshot snapshot) {
     const uint8_t version = snapshot.bytes[8];
-    snapshot.bytes[8] = 3;
+    snapshot.bytes[8] = 4;
     assert_restore_gives(world, snapshot, ENTREG_INVALID, "newer format version");
     snapshot.bytes[8] = version;
 }

@@ -18,7 +18,7 @@ Test(write, the_game) {
     static struct game game;
     open_lockstep_game(&game, SAMPLE_SEED, (struct schedule){.workers = 1});
     play_until(&game, SAMPLE_FRAME);
-    write_snapshot(LOCKSTEP_SAMPLE_2, save_world(&game.world));
+    write_snapshot(LOCKSTEP_SAMPLE_3, save_world(&game.world));
     close_world(&game.world);
 }
 
@@ -72,7 +72,7 @@ Test(write, the_ordinary_sample) {
     ASSERT_OK(entreg_kill(world.worker, corpse));
     ASSERT_OK(entreg_advance(world.worker, 100));
     ASSERT_OK(entreg_kill(world.worker, just_killed));
-    write_snapshot(ORDINARY_SAMPLE_2, save_world(&world));
+    write_snapshot(ORDINARY_SAMPLE_3, save_world(&world));
     close_world(&world);
 }
 
@@ -103,7 +103,7 @@ Test(write, the_features_sample_and_the_partial_one) {
     ASSERT_OK(entreg_kill(world.worker, add_turret(&world, 2, 1)));
     tick(&world, 10);
     add_turret(&world, 3, 1); /* Its birth waits for the next journal. */
-    write_snapshot(FEATURES_SAMPLE, save_world(&world));
-    write_snapshot(PARTIAL_SAMPLE, save_with(&world, only_pool(&world.pool)));
+    write_snapshot(FEATURES_SAMPLE_3, save_world(&world));
+    write_snapshot(PARTIAL_SAMPLE_3, save_with(&world, only_pool(&world.pool)));
     close_world(&world);
 }
