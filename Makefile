@@ -9,7 +9,7 @@
 #   tests/unit            unit, coverage, samples      tests/weak_memory     verify
 #   tests/reference_model model                        tests/lock_freedom    lock-free
 #   tests/fuzz            fuzz                         tests/planted_faults  mutants, stress-faults
-#   tests/abi             abicheck, abi-baseline       tests/install         installcheck
+#   tests/install         installcheck, abicheck
 #   tests/cross_platform  cross                        tests/cpp             (only in `make test`)
 #   tests/self_check      (CMake's ctest, and cross)   tests/debuggers       (only in `make test`)
 #   stress                stress, soak                 docs/examples         examples

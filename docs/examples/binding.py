@@ -27,7 +27,7 @@ class Ship(ctypes.Structure):
     _fields_ = [("health", c_uint32)]
 
 
-library = ctypes.CDLL(sys.argv[1] if len(sys.argv) > 1 else "libentreg.so.1")
+library = ctypes.CDLL(sys.argv[1] if len(sys.argv) > 1 else "libentreg.so.2")
 
 
 def bind(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define ENTREG_VERSION "1.1.0"
+#define ENTREG_VERSION "2.0.0"
 
 #ifndef ENTREG_API
 #if defined(__GNUC__) && !defined(_WIN32)

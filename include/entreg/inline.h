@@ -1,13 +1,14 @@
 /* The bodies of the inline calls. Nothing here is for callers.
  *
- * Programs compile these bodies in, so the ABI freezes everything that they touch:
+ * Programs compile these bodies in, so a change to anything that they touch needs a new minor
+ * release. Whatever reads a pool calls entreg_require_abi_; see abi.h. They rely on the following:
  *  - A pool starts with an entreg_table_, and its slot words start ENTREG_WORDS_OFFSET_ bytes in.
  *  - The word of a living entity equals its handle, with ENTREG_DYING_ set if it is dying.
- *  - A clear bit in `changed` means that the zone's member in that slot is still alive.
- *  - entreg_section, entreg_iter and entreg_link keep their layouts. */
+ *  - A clear bit in `changed` means that the zone's member in that slot is still alive. */
 #ifndef ENTREG_INLINE_H
 #define ENTREG_INLINE_H
 
+#include "abi.h"
 #include "compiler.h"
 #include "read.h"
 
@@ -37,10 +38,12 @@ ENTREG_API entreg_span_ entreg_zone_span_(const entreg_pool *pool, uint64_t zone
 ENTREG_API entreg_span_ entreg_member_span_(const entreg_pool *pool, uint32_t block);
 
 static ENTREG_ALWAYS_INLINE_ const entreg_table_ *entreg_table_of_(const entreg_pool *pool) {
+    entreg_require_abi_();
     return (const entreg_table_ *)(const void *)pool;
 }
 
 static ENTREG_ALWAYS_INLINE_ uint64_t entreg_word_(const entreg_pool *pool, size_t index) {
+    entreg_require_abi_();
     const void *words = (const char *)(const void *)pool + ENTREG_WORDS_OFFSET_;
     /* [publish] Pairs with the release that made the word live. Without it a reader could match the
      * word and see a half-written payload. */

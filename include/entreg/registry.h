@@ -5,6 +5,7 @@
 #ifndef ENTREG_REGISTRY_H
 #define ENTREG_REGISTRY_H
 
+#include "abi.h"
 #include "base.h"
 
 ENTREG_BEGIN_
@@ -261,8 +262,11 @@ ENTREG_API void entreg_leave(entreg_section section);
  * The calls above pass the size of the caller's struct to these, so that later releases can add
  * fields. Fields beyond `size` take their defaults. */
 
-ENTREG_API entreg_status entreg_create_sized(const entreg_config *config, size_t size,
-                                             entreg_registry **out);
+/* The library exports this call with the major version in its name, so that code which was compiled
+ * with the headers of version 1 cannot link with it. */
+#define entreg_create_sized entreg_create_sized_v2
+ENTREG_API entreg_status entreg_create_sized_v2(const entreg_config *config, size_t size,
+                                                entreg_registry **out);
 ENTREG_API const char *entreg_config_problem_sized(const entreg_config *config, size_t size);
 ENTREG_API entreg_status entreg_pool_create_sized(entreg_registry *registry,
                                                   const entreg_pool_config *config, size_t size,
@@ -285,6 +289,8 @@ ENTREG_API void entreg_report_mistake_(const entreg_registry *registry, entreg_m
 /* ---- The bodies of the inline calls ---- */
 
 ENTREG_INLINE entreg_status entreg_create(const entreg_config *config, entreg_registry **out) {
+    entreg_require_abi_();
+    ENTREG_ABI_();
     return entreg_create_sized(config, sizeof *config, out);
 }
 

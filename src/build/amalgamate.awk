@@ -24,10 +24,14 @@ function print_settings(path) {
     close(path)
 }
 
-# The path of the project's file that this line includes, or "" if it includes none.
+# The path of the project's file that this line includes, or "" if it includes none. As for
+# the compiler, a name in quotes is first looked for beside the including file, and then in src.
 function included_by(text, folder,    parts, path) {
     split(text, parts, /["<>]/)
     path = text ~ /^#include "/ ? folder parts[2] : text ~ /^#include <entreg\// ? "include/" parts[2] : ""
+    if (text ~ /^#include "/ && system("test -f '" path "'") != 0) {
+        path = "src/" parts[2]
+    }
     while (sub(/[^\/.]+\/\.\.\//, "", path)) {
     }
     return path

@@ -3,8 +3,10 @@
 # CMakeLists.txt takes the version and the sources from the same places.
 VERSION := $(shell sed -n 's/.*define ENTREG_VERSION "\(.*\)"/\1/p' include/entreg/base.h)
 MAJOR := $(firstword $(subst ., ,$(VERSION)))
-URCU_SOURCES := src/reclaimer_urcu.c
-SOURCES := $(filter-out $(URCU_SOURCES),$(wildcard src/*.c))
+LIBRARY_FILES := $(sort $(shell find src -path src/build -prune -o -name '*.[ch]' -print))
+URCU_SOURCES := $(filter %urcu.c,$(LIBRARY_FILES))
+SOURCES := $(filter-out $(URCU_SOURCES),$(filter %.c,$(LIBRARY_FILES)))
+$(if $(SOURCES),,$(error src holds no C files))
 HEADERS := $(sort $(shell find include -name '*.h' -o -name '*.hpp'))
 
 # $(NEED) PACKAGE... installs the Debian packages that are missing.
@@ -50,7 +52,7 @@ PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --output-sync=target
 #   $(NAME_LIBS) the two static libraries, in link order
 # and gives $(NAME_LINK) and $(NAME_LINK_CXX), the commands that link a program from $^.
 define variant
-$(1)_COMPILE = $(2) -std=c11 $$(WARNINGS) -Iinclude $$(CPPFLAGS) $(4)
+$(1)_COMPILE = $(2) -std=c11 $$(WARNINGS) -Iinclude -Isrc $$(CPPFLAGS) $(4)
 $(1)_COMPILE_CXX = $(3) -std=c++17 $$(WARNINGS) -Iinclude $$(CPPFLAGS) $(4)
 $(1)_LINK = $(2) $(4) $$(LDFLAGS) -o $$@ $$^ $$(LIBS)
 $(1)_LINK_CXX = $(3) $(4) $$(LDFLAGS) -o $$@ $$^ $$(LIBS)
@@ -78,8 +80,9 @@ endef
 # V=1 shows the commands.
 QUIET := $(if $(V),,@)
 
+# q appends, so objects from different folders may have the same name.
 $(BUILD)/%.a:
-	$(QUIET)rm -f $@ && $(AR) rcs $@ $^
+	$(QUIET)rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/%.so: $(BUILD)/%.so.$(VERSION)
 	$(QUIET)ln -sf $(<F) $@.$(MAJOR) && ln -sf $(@F).$(MAJOR) $@

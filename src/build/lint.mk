@@ -3,7 +3,7 @@
 # each file leaves a stamp, so only what changed is checked again.
 #
 # A folder's makefile can add to LINT_PACKAGES, and set LINT_FLAGS_<folder> or LINT_FLAGS_<file>.
-# `make lint FILES="src/pool.c stress"` checks only those files and folders.
+# `make lint FILES="stress/life.c tests/unit"` checks only those files and folders.
 
 FILES := include src tests stress bench docs
 LINT := $(BUILD)/lint
@@ -16,9 +16,8 @@ LINT_STAMPS = $(patsubst %,$(LINT)/%.format,$(filter-out %.py,$(1))) \
     $(patsubst %,$(LINT)/%.checked,$(filter src/%.c,$(1))) \
     $(patsubst %,$(LINT)/%.source,$(filter %.c %.cpp,$(1)))
 
-LINT_FLAGS_src := $(CK_FLAGS)
-lint_flags = $(if $(filter %.c,$<),-std=c11,-std=c++17) -Iinclude \
-    $(if $(filter src/%,$<),,$(PROGRAM_FLAGS)) $(LINT_FLAGS_$(<D)) $(LINT_FLAGS_$<)
+lint_flags = $(if $(filter %.c,$<),-std=c11 -Isrc,-std=c++17) -Iinclude \
+    $(if $(filter src/%,$<),$(CK_FLAGS),$(PROGRAM_FLAGS)) $(LINT_FLAGS_$(<D)) $(LINT_FLAGS_$<)
 STRICT := $(WARNINGS) -Werror
 lint_depend = -MMD -MP -MT $@ -MF $@.d
 # Some of gcc's warnings come from its optimiser; the library is worth the wait.
@@ -41,8 +40,15 @@ $(if $(LINT_FILES),,$(error FILES="$(FILES)" holds no C, C++ or Python))
 run-lint: $(call LINT_STAMPS,$(LINT_FILES))
 endif
 
+# The folders of src are layers. Only the objects of a checked build have all of the calls.
+LAYER_VARIANTS := release asan
+.PHONY: test-layers
+test-layers: $(foreach name,$(LAYER_VARIANTS),$($(name)_LIBS))
+	@python3 src/build/check-layers.py $(LAYER_VARIANTS:%=$(BUILD)/%)
+
 $(LINT)/flags: FORCE
-	@$(call remember,$(STRICT) $(foreach v,$(sort $(filter LINT_FLAGS_%,$(.VARIABLES))),$(v)=$($(v))))
+	@$(call remember,$(STRICT) $(CK_FLAGS) \
+	    $(foreach v,$(sort $(filter LINT_FLAGS_%,$(.VARIABLES))),$(v)=$($(v))))
 
 $(LINT)/%.format: % .clang-format
 	@mkdir -p $(@D)

@@ -23,9 +23,10 @@ $(AMALGAMATION)/entreg.h: $(HEADERS) src/build/amalgamate.awk LICENSE
 	@mkdir -p $(@D)
 	$(QUIET)$(AMALGAMATE) include/entreg/entreg.h > $@
 # platform.c goes last, so that the system's macros meet none of the rest.
-$(AMALGAMATION)/entreg.c: $(wildcard src/*.[ch]) src/build/amalgamate.awk LICENSE
+$(AMALGAMATION)/entreg.c: $(LIBRARY_FILES) src/build/amalgamate.awk LICENSE
 	@mkdir -p $(@D)
-	$(QUIET)$(AMALGAMATE) $(sort $(filter-out src/platform.c,$(SOURCES))) src/platform.c > $@
+	$(QUIET)$(AMALGAMATE) $(filter-out %/platform.c,$(SOURCES)) \
+	    $(filter %/platform.c,$(SOURCES)) > $@
 $(AMALGAMATION)/entreg.hpp: $(HEADERS) src/build/amalgamate.awk LICENSE
 	@mkdir -p $(@D)
 	$(QUIET)$(AMALGAMATE) include/entreg/entreg.hpp > $@

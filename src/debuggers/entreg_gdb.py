@@ -7,7 +7,7 @@ from typing import NamedTuple, Optional
 
 import gdb  # type: ignore
 
-# The ABI freezes these two.
+# These two are the same as in the public headers.
 DYING = 1 << 63
 WORDS_OFFSET = 2048
 # The low bits of a slot word that is not live: see src/slot.h.

@@ -3,9 +3,10 @@
 # Unpacks the tarball and takes each route to the library as a new user would, in an empty folder.
 set -euo pipefail
 
-all_checks=(pkg_config_shared pkg_config_static cplusplus sanitizers symbols find_package
-    cmake_install self_check fetch_content add_subdirectory vendored vendored_without_gnu_c
-    make_run staged_install uninstall without_simd other_versions checked_install without_packages)
+all_checks=(pkg_config_shared pkg_config_static cplusplus sanitizers symbols other_release
+    version_1 find_package cmake_install self_check fetch_content add_subdirectory vendored
+    vendored_without_gnu_c make_run staged_install uninstall without_simd other_versions
+    checked_install without_packages)
 tarball=$1 version=$2 jobs=$3
 shift 3
 checks=("${@:-${all_checks[@]}}")
@@ -26,6 +27,8 @@ tar -xzf "$tarball" -C "$work"
 source=$work/entreg-$version
 user=$source/tests/install
 prefix=$work/prefix
+IFS=. read -r major minor _ <<<"$version"
+abi=entreg_abi_${major}_${minor}_
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 strict=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -pthread)
 if [[ $(uname -m) == x86_64 ]]; then reclaimer=ck; else reclaimer=c11; fi
@@ -47,7 +50,7 @@ prints() {
 # linked shared|static PROGRAM
 linked() {
     local kind=static
-    [[ $(readelf -d "$2") != *"[libentreg.so.${version%%.*}]"* ]] || kind=shared
+    [[ $(readelf -d "$2") != *"[libentreg.so.$major]"* ]] || kind=shared
     [[ $kind == "$1" ]] || fail "$2 is linked with the $kind library, not the $1 one"
 }
 
@@ -84,6 +87,7 @@ exports_exactly() {
 public_calls() {
     sed -n 's/^ENTREG_\(API\|INLINE\) [^(]*\(entreg_[a-z0-9_]*\)(.*/\2/p' "$source"/include/entreg/*.h |
         grep -vx entreg_reclaimer_urcu
+    echo "$abi"
 }
 
 # has_every_file PREFIX: the headers and the debuggers' files are all there.
@@ -125,13 +129,67 @@ check_symbols() {
     fi
 }
 
+# lacks SYMBOL COMMAND...: the linker or the loader refuses, and names the symbol.
+lacks() {
+    local output
+    if output=$(LC_ALL=C "${@:2}" 2>&1); then
+        fail "${*:2} succeeded, though the library should lack $1"
+    fi
+    grep -E "undefined (reference|symbol).*\b$1\b" <<<"$output" || fail "$output"
+}
+
+# A copy of the headers and the library, with another name for the ABI, stands for another release.
+check_other_release() {
+    local other=entreg_abi_${major}_$((minor + 1))_
+    cp -r "$prefix/include" .
+    sed -i "s/$abi/$other/" include/entreg/abi.h
+    objcopy --redefine-sym "$abi=$other" "$prefix/lib/libentreg.a" libentreg.a
+    local needs=($(pkg-config --static --libs-only-l entreg | sed 's/-lentreg//'))
+    cc -shared -Wl,-soname,"libentreg.so.$major" -o libentreg.so \
+        -Wl,--whole-archive libentreg.a -Wl,--no-whole-archive "${needs[@]}"
+    ln -s libentreg.so "libentreg.so.$major"
+
+    for compiler in gcc clang; do
+        local build=("$compiler" -O2 -pthread -fPIC -ffunction-sections -fdata-sections)
+        local link=("${build[@]}" -Wl,--gc-sections)
+        "${build[@]}" -Iinclude -c "$user/user.c" "$user/reader.c"
+        "${link[@]}" user.o -L. -lentreg -o user
+        LD_LIBRARY_PATH=. prints "$reclaimer unchecked" ./user
+        LD_LIBRARY_PATH=$prefix/lib lacks "$other" ./user
+        for library in "$prefix"/lib/libentreg.{a,so}; do
+            lacks "$other" "${link[@]}" user.o "$library" "${needs[@]}" -o mixed
+        done
+
+        # Only one file of the program, or only a plugin, has the other release's headers.
+        "${build[@]}" -I"$prefix/include" -c "$user/user.c"
+        lacks "$other" "${link[@]}" user.o reader.o "$prefix/lib/libentreg.so" -o mixed
+        "${link[@]}" user.o "$prefix/lib/libentreg.so" -o host
+        "${link[@]}" -shared reader.o -o plugin.so
+        LD_LIBRARY_PATH=$prefix/lib lacks "$other" env LD_PRELOAD=./plugin.so ./host
+    done
+
+    # A compiler without GNU extensions has only the call in entreg_create.
+    lacks "$other" clang -O2 -pthread -fgnuc-version=0 -U__clang__ -Iinclude "$user/user.c" \
+        "$prefix/lib/libentreg.so" -o mixed
+}
+
+# This is the call that entreg_create makes in the headers of version 1.
+check_version_1() {
+    echo 'int entreg_create_sized(const void *config, __SIZE_TYPE__ size, void **out);
+        int main(void) { void *registry; return entreg_create_sized(0, 0, &registry); }' >old.c
+    lacks entreg_create_sized cc old.c $(pkg-config --libs entreg)
+    lacks entreg_create_sized cc -static old.c $(pkg-config --static --libs entreg)
+}
+
 check_find_package() {
     local found=(find_package -DCMAKE_PREFIX_PATH="$prefix")
-    through_cmake unchecked shared "${found[@]}" -DWANTED="${version%%.*}"
+    through_cmake unchecked shared "${found[@]}" -DWANTED="$major"
     through_cmake unchecked static "${found[@]}" -DENTREG_STATIC=ON
-    if build_with_cmake "${found[@]}" -DWANTED=$((${version%%.*} + 1)); then
-        fail "find_package took this release for the next major version"
-    fi
+    for other in $((major - 1)) $((major + 1)); do
+        if build_with_cmake "${found[@]}" -DWANTED=$other; then
+            fail "find_package took this release for version $other"
+        fi
+    done
 }
 
 check_cmake_install() {
@@ -229,7 +287,9 @@ has_gathers() { [[ $(objdump -d "$1") == *vpgather* ]]; }
 check_without_simd() {
     [[ $(uname -m) != x86_64 ]] || has_gathers "$prefix/lib/libentreg.a" ||
         fail "the usual build has no gathers"
-    local object=$PWD/by_make/release/src/read_batch_x86.o
+    local file
+    file=$(cd "$source" && grep -rl --include='*.c' '_mm512_.*gather' src)
+    local object=$PWD/by_make/release/${file%.c}.o
     in_source NO_SIMD=1 BUILD="$PWD/by_make" "$object"
     ! has_gathers "$object" || fail "make ignored NO_SIMD"
     cmake -S "$source" -B by_cmake -DENTREG_NO_SIMD=ON

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from fault import ROOT, Mutant, comment_above, splice
+from fault import ROOT, Broken, Mutant, comment_above, splice
 from verify_faults import verify
 
 # Comments, definitions, and fences that bind only the compiler.
@@ -40,5 +40,11 @@ def weakenings(path: str) -> Iterator[Mutant]:
 
 
 def weakened_orderings() -> list[Mutant]:
-    files = sorted([*ROOT.glob("include/entreg/*.h"), *ROOT.glob("src/*.[ch]")])
-    return [mutant for file in files for mutant in weakenings(str(file.relative_to(ROOT)))]
+    mutants = []
+    for pattern in ("include/entreg/*.h", "src/**/*.[ch]"):
+        paths = (str(file.relative_to(ROOT)) for file in sorted(ROOT.glob(pattern)))
+        found = [mutant for path in paths for mutant in weakenings(path)]
+        if not found:
+            raise Broken(f"{pattern} holds no memory ordering")
+        mutants += found
+    return mutants

@@ -1,8 +1,10 @@
 #!/bin/sh
-# symbols.sh LIBRARY checks that the core keeps no state of its own, and calls nothing that could
-# abort, print, lock, start a thread or read a clock; and that it still has its prefetches.
+# symbols.sh LIBRARY SOURCE... checks that the core keeps no state of its own, and calls nothing that
+# could abort, print, lock, start a thread or read a clock; and that it still has its prefetches.
+# Each source's object must lie under the library's folder, at the source's own path.
 set -eu
 library=$1
+shift
 
 symbols=$(nm -A --format=sysv "$library")
 echo "$symbols" | grep -q ':entreg_spawn ' || {
@@ -31,11 +33,14 @@ fi
 echo "$library has no writable or thread-local data, and calls only what it may"
 
 # A compiler may drop prefetches without a word, and spawns then take twice as long.
-prefetching=$(objdump -d "$library" | awk '/file format/ { file = $1 } /\t(prefetch|prfm)/ { print file }')
-for source in $(grep -il 'prefetch[a-z_]*(' src/*.c); do
-    file=$(basename "$source" .c)
-    echo "$prefetching" | grep -qx "$file.o:" || {
-        echo "$library: $file.o has lost its prefetches" >&2
+prefetching=$(grep -il 'prefetch[a-z_]*(' "$@" </dev/null) || {
+    echo "None of the $# sources has a prefetch" >&2
+    exit 1
+}
+for source in $prefetching; do
+    object=${library%/*}/${source%.c}.o
+    objdump -d "$object" | grep -Eq '[[:space:]](prefetch[a-z0-9]*|prfm)[[:space:]]' || {
+        echo "$object has lost its prefetches" >&2
         exit 1
     }
 done

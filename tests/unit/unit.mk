@@ -24,7 +24,7 @@ unit: ## run the unit tests on each reclaimer, plain and under ASan and UBSan
 	@$(MAKE) test-unit-release test-unit-asan test-symbols
 
 test-symbols: $(BUILD)/release/libentreg.a
-	@sh tests/unit/symbols.sh $<
+	@sh tests/unit/symbols.sh $< $(SOURCES)
 
 TEST_TARGETS += test-unit-release test-unit-asan test-symbols
 TEST_PACKAGES += $(UNIT_PACKAGES)
@@ -41,8 +41,8 @@ $(foreach variant,$(COVERAGE_VARIANTS),$(eval $(call unit_variant,$(variant))))
 .PHONY: coverage
 coverage: ## measure how much of src/ the unit tests reach (ARGS go to gcovr)
 	@$(NEED) $(PACKAGES) $(UNIT_PACKAGES) gcovr
-	@rm -f $(COVERAGE_VARIANTS:%=$(BUILD)/%/src/*.gcda) \
-	    $(COVERAGE_VARIANTS:%=$(BUILD)/%/tests/unit/*.gcda)
+	@mkdir -p $(COVERAGE_VARIANTS:%=$(BUILD)/%)
+	@find $(COVERAGE_VARIANTS:%=$(BUILD)/%) -name '*.gcda' -delete
 	@$(MAKE) test-unit-coverage ARGS=
 	@$(MAKE) test-unit-coverage-checked ARGS= RECLAIMERS=c11
 	@gcovr --root . --filter src/ --print-summary --fail-under-line 95 --fail-under-branch 90 \
