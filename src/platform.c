@@ -49,10 +49,8 @@ static void *map_pages(void *context, size_t bytes, size_t alignment) {
     if (block == MAP_FAILED) {
         return NULL;
     }
-#ifdef MADV_NOHUGEPAGE
     /* Where huge pages are the system's default, an empty pool would take megabytes. */
-    madvise(block, bytes, MADV_NOHUGEPAGE);
-#endif
+    er_avoid_huge_pages(block, bytes);
     return block;
 }
 
@@ -66,11 +64,12 @@ size_t er_page_size(void) {
 }
 
 bool er_discard_pages(void *pages, size_t bytes) {
-#if defined(__linux__)
+#if defined(__linux__) || !defined(MADV_FREE)
     return madvise(pages, bytes, MADV_DONTNEED) == 0;
 #else
-    /* On macOS and the BSDs, madvise leaves the pages resident until memory runs short. */
-    return mmap(pages, bytes, PROT_READ | PROT_WRITE, MAPPING_FLAGS | MAP_FIXED, -1, 0) == pages;
+    /* macOS and the BSDs take the pages when memory runs short. Mapping new pages over them would
+     * be quicker, but a failed MAP_FIXED may leave the range unmapped. */
+    return madvise(pages, bytes, MADV_FREE) == 0;
 #endif
 }
 
@@ -123,6 +122,14 @@ entreg_allocator er_system_allocator(void) {
 void er_prefer_huge_pages(void *block, size_t bytes) {
 #ifdef MADV_HUGEPAGE
     madvise(block, bytes, MADV_HUGEPAGE);
+#else
+    (void)block, (void)bytes;
+#endif
+}
+
+void er_avoid_huge_pages(void *block, size_t bytes) {
+#ifdef MADV_NOHUGEPAGE
+    madvise(block, bytes, MADV_NOHUGEPAGE);
 #else
     (void)block, (void)bytes;
 #endif

@@ -56,15 +56,21 @@ __attribute__((weak, cold)) void __tsan_acquire(void *address);
 __attribute__((weak, cold)) void __tsan_release(void *address);
 __attribute__((weak, cold)) void __asan_poison_memory_region(const volatile void *, size_t);
 __attribute__((weak, cold)) void __asan_unpoison_memory_region(const volatile void *, size_t);
+__attribute__((weak, cold)) void __lsan_register_root_region(const void *, size_t);
+__attribute__((weak, cold)) void __lsan_unregister_root_region(const void *, size_t);
 #pragma GCC visibility pop
 #define TSAN_PRESENT(entry) UNLIKELY(entry)
 #define ASAN_PRESENT(entry) UNLIKELY(entry)
+#define LSAN_PRESENT(entry) UNLIKELY(entry)
 #define TSAN_CALL(entry, ...) (UNLIKELY(entry) ? entry(__VA_ARGS__) : (void)0)
 #define ASAN_CALL(entry, ...) (UNLIKELY(entry) ? entry(__VA_ARGS__) : (void)0)
+#define LSAN_CALL(entry, ...) (UNLIKELY(entry) ? entry(__VA_ARGS__) : (void)0)
 #else
 /* Without ELF's weak references, the library poisons only if it is itself built with ASan. */
 #define TSAN_PRESENT(entry) false
 #define TSAN_CALL(entry, ...) ((void)0)
+#define LSAN_PRESENT(entry) false
+#define LSAN_CALL(entry, ...) ((void)0)
 #if defined(BUILT_WITH_ASAN)
 #include <sanitizer/asan_interface.h>
 #define ASAN_PRESENT(entry) true
@@ -81,6 +87,10 @@ static ALWAYS_INLINE bool under_tsan(void) {
 
 static ALWAYS_INLINE bool under_asan(void) {
     return ASAN_PRESENT(__asan_poison_memory_region);
+}
+
+static ALWAYS_INLINE bool under_lsan(void) {
+    return LSAN_PRESENT(__lsan_register_root_region);
 }
 
 static ALWAYS_INLINE void tsan_acquire(const void *address) {
@@ -103,6 +113,18 @@ static ALWAYS_INLINE void asan_unpoison(const void *address, size_t bytes) {
     ASAN_CALL(__asan_unpoison_memory_region, address, bytes);
 }
 
+/** LeakSanitizer searches a root for pointers to the heap, apart from its poisoned bytes. */
+static inline void lsan_add_root(const void *address, size_t bytes) {
+    (void)address, (void)bytes;
+    LSAN_CALL(__lsan_register_root_region, address, bytes);
+}
+
+/** The arguments must be those of an earlier lsan_add_root. */
+static inline void lsan_remove_root(const void *address, size_t bytes) {
+    (void)address, (void)bytes;
+    LSAN_CALL(__lsan_unregister_root_region, address, bytes);
+}
+
 /** Allocates zeroed memory, aligned to SYSTEM_PAGE. Where the system has virtual memory, a page
  *  takes none until it is touched. */
 entreg_allocator er_system_allocator(void);
@@ -110,12 +132,22 @@ entreg_allocator er_system_allocator(void);
 /** Asks for huge pages under a block of the system allocator, where the system has them. */
 void er_prefer_huge_pages(void *block, size_t bytes);
 
+/** Withdraws that request. The huge pages that the block already has remain. */
+void er_avoid_huge_pages(void *block, size_t bytes);
+
 /** The system's page size in bytes. It is a multiple of SYSTEM_PAGE. */
 size_t er_page_size(void);
 
-/** Gives pages of the system allocator back, so that resident memory falls at once. `pages` and
- *  `bytes` are multiples of er_page_size. The pages stay readable and writable throughout, but may
- *  hold anything until they are written. It returns false where the system cannot do this. */
+/** Gives pages of the system allocator back. `pages` and `bytes` are multiples of er_page_size. The
+ *  pages stay readable and writable throughout, but may hold anything until they are written. It
+ *  returns false where the system cannot do this, as when the pages are locked. */
 bool er_discard_pages(void *pages, size_t bytes);
+
+/* Whether a page of zeroes is still zeroes after er_discard_pages. Windows does not promise it. */
+#if defined(_WIN32)
+enum { DISCARD_KEEPS_ZEROES = false };
+#else
+enum { DISCARD_KEEPS_ZEROES = true };
+#endif
 
 #endif

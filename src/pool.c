@@ -146,6 +146,7 @@ entreg_status entreg_pool_set_callbacks_sized(entreg_pool *pool, const entreg_po
 
 void er_pool_reset(entreg_pool *pool) {
     features_reset(pool);
+    er_remove_leak_roots(pool);
     unpoison_slots(pool, 0, extent_of(pool));
     FOR_EACH_USED_GROUP(group, pool) {
         memset(word_at(pool, group * GROUP_SLOTS), 0,
@@ -168,6 +169,7 @@ void er_pool_free(entreg_pool *pool) {
     sync_store(&registry->pools[pool->config.tag], 0, RELAXED);
     bitmap_remove(registry->active_pools, pool->config.tag, RELAXED);
     er_tag_release(registry, pool->config.tag);
+    er_remove_leak_roots(pool);
     unpoison_slots(pool, 0, extent_of(pool));
     arena_release(pool->arena, registry->allocator);
 }

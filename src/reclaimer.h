@@ -22,7 +22,7 @@ struct entreg_reclaimer {
 
     /* These five may be NULL. */
     void (*open)(void *state);
-    bool (*can_close)(void); /* whether this thread may call `close` now */
+    bool (*can_close)(void *state); /* whether this thread may call `close` now */
     void (*close)(void *state);
     void (*attach)(void *state, uint32_t worker);
     void (*detach)(void *state, uint32_t worker);

@@ -94,6 +94,9 @@ static uint64_t ck_state_newest_passed(void *state, struct worker_set workers) {
     if (callback_any_mark_waits(&ck->marks) && flag_try_acquire(&ck->marks.queueing)) {
         cover_new_marks(ck);
         ck_epoch_poll(&ck->poller);
+        /* The epoch has advanced twice since these marks were covered, so each open section began
+         * after them. Versions of ck after 0.7 run their sentinel's callback an epoch later. */
+        callback_pass(&ck->marks, (ck_epoch_value(&ck->domain) - 2) % CK_EPOCH_LENGTH);
         flag_release(&ck->marks.queueing);
     }
     return callback_newest_passed(&ck->marks, &ck->readers[0].tsan_token, sizeof(struct ck_reader),

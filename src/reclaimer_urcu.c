@@ -9,6 +9,7 @@
 #include <entreg/urcu.h>
 
 #include <poll.h>
+#include <pthread.h>
 #include <urcu/static/urcu-common.h>
 #include <urcu/urcu-memb.h>
 
@@ -32,9 +33,17 @@ static size_t rcu_bytes(uint32_t workers) {
     return sizeof(struct rcu_state) + workers * sizeof(uint64_t);
 }
 
-/* Closing waits for the callback, which would wait for a read-side section of this thread. */
-static bool rcu_can_close(void) {
-    return !urcu_memb_read_ongoing();
+static bool this_thread_runs_callbacks(void) {
+    struct call_rcu_data *queue = urcu_memb_get_thread_call_rcu_data();
+    return queue && pthread_equal(urcu_memb_get_call_rcu_thread(queue), pthread_self());
+}
+
+/* Closing waits for the sentinel's callback. That would wait for a read-side section of this
+ * thread, and may be queued behind a callback that this thread is running. */
+static bool rcu_can_close(void *state) {
+    const struct rcu_state *rcu = state;
+    return !urcu_memb_read_ongoing() &&
+           !(flag_is_set(&rcu->marks.queueing) && this_thread_runs_callbacks());
 }
 
 static void rcu_close(void *state) {

@@ -52,7 +52,7 @@ entreg_status entreg_destroy(entreg_registry *registry) {
     }
     const entreg_reclaimer *reclaimer = registry->config.reclaimer;
     if (sync_load(&registry->workers_attached, RELAXED) != 0 || flag_is_set(&registry->closing) ||
-        (reclaimer->can_close && !reclaimer->can_close())) {
+        (reclaimer->can_close && !reclaimer->can_close(registry->reclaimer_state))) {
         return ENTREG_BUSY;
     }
     FOR_EACH_POOL(pool, registry) {

@@ -33,6 +33,37 @@ static struct page_range whole_pages(const entreg_pool *pool, const char *begin,
     return (struct page_range){page_of(pool, begin - 1) + 1, page_of(pool, end)};
 }
 
+/* ---- LeakSanitizer's roots ----
+ *
+ * What a payload or a column points to is no leak. The sanitizer reads every byte of a root, so the
+ * slots become roots as they are used, in *bands*: band b is the 2^b groups from 2^b - 1 on. */
+
+static void for_each_root(const entreg_pool *pool, uint32_t band,
+                          void (*visit)(const void *address, size_t bytes)) {
+    const uint32_t first = ((UINT32_C(1) << band) - 1) * GROUP_SLOTS;
+    const uint32_t count = min_u32((uint32_t)GROUP_SLOTS << band, pool->config.capacity - first);
+    for (uint32_t number = 0; number < pool->trim.array_count; number++) {
+        const struct slot_array *array = &pool->trim.arrays[number];
+        if (array->contents == ANY_CONTENTS) {
+            visit(array->data + first * array->stride, count * array->stride);
+        }
+    }
+}
+
+static void add_leak_roots(entreg_pool *pool, uint32_t group) {
+    const uint32_t band = highest_bit(group + 1);
+    if ((sync_or(&pool->trim.root_bands, bit_at(band), RELAXED) & bit_at(band)) == 0) {
+        for_each_root(pool, band, lsan_add_root);
+    }
+}
+
+void er_remove_leak_roots(entreg_pool *pool) {
+    for (uint64_t bands = sync_swap(&pool->trim.root_bands, 0, RELAXED); bands != 0;
+         bands &= bands - 1) {
+        for_each_root(pool, entreg_lowest_bit_(bands), lsan_remove_root);
+    }
+}
+
 /* ---- Which pages are touched ---- */
 
 /** Sets or clears the pages' bits, and keeps count of them. */
@@ -64,6 +95,9 @@ void er_trim_touch(entreg_pool *pool, struct slot_mask mask) {
                                      base + highest_bit(mask.bits) + 1};
     for (uint32_t number = 0; number < pool->trim.array_count; number++) {
         touch(pool, &pool->trim.arrays[number], slots);
+    }
+    if (under_lsan()) {
+        add_leak_roots(pool, mask.group);
     }
 }
 
@@ -121,8 +155,13 @@ void er_set_poison(const entreg_pool *pool, uint32_t first, uint32_t count, bool
 
 /* ---- Discarding ---- */
 
-static bool can_discard(const entreg_registry *registry) {
-    return !registry->config.allocator || registry->config.discard;
+static bool can_discard(const entreg_pool *pool, enum free_contents contents) {
+    const entreg_config *config = &pool->registry->config;
+    if (pool->config.prefault) {
+        return false; /* It promises that no later call takes a page fault. */
+    }
+    return config->allocator ? config->discard != NULL
+                             : contents == ANY_CONTENTS || DISCARD_KEEPS_ZEROES;
 }
 
 static bool discard(const entreg_pool *pool, struct page_range pages, enum free_contents contents) {
@@ -130,7 +169,12 @@ static bool discard(const entreg_pool *pool, struct page_range pages, enum free_
     char *begin = page_address(pool, pages.first);
     const size_t bytes = (pages.end - pages.first) * page_bytes(pool);
     if (!registry->config.allocator) {
-        return er_discard_pages(begin, bytes); /* Pages that were zeroes stay zeroes. */
+        if (pool->config.huge_pages) {
+            /* Linux would fill the gaps again to make huge pages. Advice for these pages alone
+             * would split the mapping at each survivor, and a process has few mappings. */
+            er_avoid_huge_pages(pool->arena.memory, (size_t)pool->arena.bytes);
+        }
+        return er_discard_pages(begin, bytes);
     }
     registry->config.discard(registry->allocator.context, begin, bytes);
     /* Write only if the zeroes are gone, because writing takes the pages back. */
@@ -269,7 +313,8 @@ static size_t trim(const entreg_worker *worker, entreg_pool *pool) {
     features_on_trim(pool);
     size_t bytes = 0;
     for (uint32_t number = 0; number < pool->trim.array_count; number++) {
-        bytes += trim_array(pool, &pool->trim.arrays[number]);
+        const struct slot_array *array = &pool->trim.arrays[number];
+        bytes += can_discard(pool, array->contents) ? trim_array(pool, array) : 0;
     }
     return bytes;
 }
@@ -279,7 +324,7 @@ size_t entreg_pool_trim(entreg_worker *worker, entreg_pool *pool) {
         return 0;
     }
     size_t bytes = 0;
-    if (can_discard(pool->registry) && !flag_is_set(&pool->closing) &&
+    if (can_discard(pool, ANY_CONTENTS) && !flag_is_set(&pool->closing) &&
         flag_try_acquire(&pool->trim.trimming)) {
         /* [trims] Pairs with er_allow_trims. */
         if (!(sync_add(&pool->registry->trims, 1, ACQUIRE) & TRIMS_EXCLUDED)) {

@@ -32,7 +32,8 @@ struct trim {
     uint32_t page_shift;
     atomic64 *touched; /* for each page of the arena, whether it was used since its last discard */
     _Alignas(CACHE_LINE) atomic64 touched_pages;
-    atomic64 trimming; /* a flag */
+    atomic64 trimming;   /* a flag */
+    atomic64 root_bands; /* a bit for each band of slots that LeakSanitizer searches */
 };
 
 /** Call it before any er_trim_add. */
@@ -46,6 +47,9 @@ void er_trim_carve_last(entreg_pool *pool, struct arena *arena);
 
 /** Records that the slots' pages are about to be used. */
 void er_trim_touch(entreg_pool *pool, struct slot_mask mask);
+
+/** Makes LeakSanitizer stop searching the payloads and columns, until they are touched again. */
+void er_remove_leak_roots(entreg_pool *pool);
 
 uint64_t er_touched_bytes(const entreg_pool *pool);
 

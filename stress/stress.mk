@@ -49,4 +49,13 @@ soak: ## run a billion mixed operations, and check the counts and the memory (AR
 run-soak: $(BUILD)/stress/release/soak
 	@$< $(ARGS)
 
-TEST_TARGETS += test-stress
+# The program causes reports on purpose, so its output is shown only if it fails.
+.PHONY: test-leaks
+test-leaks: $(BUILD)/stress/asan/leaks $(BUILD)/stress/asan-on-release/leaks
+	@for program in $^; do \
+	    output=$$(ASAN_OPTIONS= LSAN_OPTIONS= timeout 600 $$program 2>&1) || \
+	        { printf '%s\n%s failed\n' "$$output" $$program; exit 1; }; \
+	done
+	@echo "LeakSanitizer reports what the dead leaked, and nothing that the living own"
+
+TEST_TARGETS += test-stress test-leaks

@@ -49,8 +49,8 @@ static bool is_on_free_page(const struct pool *pool, const struct slot *slot) {
 
 /** Lanes and other workers' sections can keep free slots from a trim. */
 static void check_nothing_is_left(const struct worker *worker, const struct pool *pool) {
-    if (model.config.discard && pool->config.column_count != 0 && !is_deterministic() &&
-        !slots_may_be_kept_from(worker, pool)) {
+    if (model.config.discard && !pool->config.prefault && pool->config.column_count != 0 &&
+        !is_deterministic() && !slots_may_be_kept_from(worker, pool)) {
         EACH_SLOT(slot, pool) {
             CHECK(!slot->is_resident || slot->life != FREE || !is_on_free_page(pool, slot));
         }
@@ -74,6 +74,7 @@ void trim(struct worker *worker, struct pool *pool) {
         tally_answer("pool_trim", ENTREG_OK); /* so that a thorough run must give pages back */
     }
     CHECK(model.config.allocator ? bytes == discarded_bytes : bytes % page_bytes() == 0);
+    CHECK(!pool->config.prefault || bytes == 0);
     CHECK_EQUAL(touched_bytes(pool), touched - bytes);
     CHECK_EQUAL(entreg_hash(model.registry), hash);
     check_nothing_is_left(worker, pool);

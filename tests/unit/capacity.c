@@ -1,5 +1,5 @@
 /* The guide's capacity formula: a pool of exactly that size never refuses a spawn. */
-#include "harness.h"
+#include "late_ck.h"
 
 enum { POPULATION = 10, MOST_READERS = 150 };
 
@@ -69,4 +69,10 @@ Test(capacity, more_than_31_staggered_sections_add_at_most_a_fifteenth) {
     try_with_readers(32);
     try_with_readers(60);
     try_with_readers(MOST_READERS);
+}
+
+Test(capacity, the_formula_holds_with_a_ck_that_runs_callbacks_an_epoch_later) {
+    use_late_ck();
+    try_with_readers(1);
+    try_with_readers(4);
 }

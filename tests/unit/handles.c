@@ -151,7 +151,7 @@ Test(handles, with_17_generation_bits_the_largest_is_exact_in_a_double) {
     close_world(&world);
 }
 
-Test(handles, a_rounded_handle_never_names_a_neighbour) {
+Test(handles, a_rounded_handle_never_resolves_in_its_own_pool) {
     const struct world world = open_world((entreg_pool_config){.tag = 7, .capacity = 1});
     const uint32_t tags[] = {1, 2, 256, 511, 512, 513, 1023};
     size_t misses = 0;
@@ -170,6 +170,16 @@ Test(handles, a_rounded_handle_never_names_a_neighbour) {
         }
     }
     cr_assert_gt(misses, 0);
+    close_world(&world);
+}
+
+Test(handles, from_generation_2_to_the_17_a_rounded_handle_can_name_an_entity_of_another_pool) {
+    const struct world world = open_world((entreg_pool_config){.tag = 3, .capacity = 1});
+    add_pool(&world, (entreg_pool_config){.tag = 4, .capacity = 1});
+    const entreg_handle last_exact = forge_handle(3, 0, (1 << 17) - 1);
+    ASSERT_EQ(through_a_double(last_exact), last_exact);
+    const entreg_handle handle = spawn_exactly(&world, forge_handle(3, 0, 1 << 17));
+    ASSERT_EQ(through_a_double(handle), spawn_exactly(&world, forge_handle(4, 0, 1 << 17)));
     close_world(&world);
 }
 

@@ -112,3 +112,40 @@ Test(liburcu, a_destroy_inside_a_read_side_section_is_busy) {
     ASSERT_OK(entreg_destroy(world.registry));
     close_world(&outer);
 }
+
+static struct {
+    struct rcu_head head;
+    entreg_registry *registry;
+    _Atomic uint32_t may_start, done;
+    uint32_t refusals;
+    entreg_status status;
+} doomed;
+
+static void destroy_in_callback(struct rcu_head *head) {
+    await_step(&doomed.may_start, 1);
+    doomed.status = entreg_destroy(doomed.registry);
+    if (doomed.status == ENTREG_BUSY) {
+        doomed.refusals++;
+        urcu_memb_call_rcu(head, destroy_in_callback);
+    } else {
+        doomed.done++;
+    }
+}
+
+Test(liburcu, a_destroy_in_a_callback_is_busy_only_while_the_registrys_own_callback_is_queued) {
+    for (uint32_t deaths = 0; deaths <= 1; deaths++) {
+        const struct world world = open_urcu_world();
+        doomed.registry = world.registry;
+        doomed.may_start = 0;
+        urcu_memb_call_rcu(&doomed.head, destroy_in_callback);
+        if (deaths != 0) {
+            start_a_grace_period(&world);
+        }
+        ASSERT_OK(entreg_detach(world.worker));
+        doomed.may_start = 1;
+        await_step(&doomed.done, deaths + 1);
+        ASSERT_OK(doomed.status);
+        ASSERT_EQ(doomed.refusals, deaths);
+        ASSERT_EQ(ledger.count, deaths);
+    }
+}

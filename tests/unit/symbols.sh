@@ -24,7 +24,7 @@ faults=$(echo "$symbols" | tr -d ' ' | awk -F'|' '
     name ~ /^(__)?(mem(cpy|move|set|cmp|chr)|bcmp|strlen|strcmp|snprintf)(_chk)?$/ { next }
     name ~ /^(mmap(64)?|munmap|madvise|sysconf)$/ { next }
     name ~ /^(_GLOBAL_OFFSET_TABLE_$|__stack_chk_|__aarch64_)/ { next }
-    name ~ /^__[at]san_/ && $3 == "w" { next }
+    name ~ /^__[alt]san_/ && $3 == "w" { next }
     { print $1 " is not among the functions that the core may call" }')
 if [ -n "$faults" ]; then
     echo "$faults" >&2

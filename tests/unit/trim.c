@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static size_t discarded_bytes;
 
@@ -21,6 +23,14 @@ static void empty_pool(const struct world *world) {
     tick(world, 1);
     tick(world, 1);
     await_recycling(world, world->pool, 0);
+}
+
+/** The block of a pool on the default allocator, which begins with the pool itself. */
+static struct mapping block_of(const struct world *world, entreg_pool_config config) {
+    struct mapping block;
+    const struct world twin = open_mapped_world(&block, config);
+    close_world(&twin);
+    return (struct mapping){world->pool, block.bytes};
 }
 
 Test(trim, the_default_allocator_gives_pages_back_once_and_the_statistics_follow) {
@@ -84,12 +94,8 @@ Test(trim, gives_back_columns_and_the_tables_of_every_feature) {
                                        .parents = true,
                                        .journal = true,
                                        .max_loaded_zones = 1};
-    /* A pool on the default allocator begins with the pool itself, and has the same size. */
-    struct mapping block;
-    struct world world = open_mapped_world(&block, config);
-    close_world(&world);
-    world = open_world(config);
-    block.memory = world.pool;
+    const struct world world = open_world(config);
+    const struct mapping block = block_of(&world, config);
     entreg_handle *crowd = spawn_crowd(&world, world.pool, COUNT);
     const entreg_section section = entreg_enter(world.worker);
     for (size_t at = 0; at < COUNT; at++) {
@@ -111,6 +117,77 @@ Test(trim, gives_back_columns_and_the_tables_of_every_feature) {
     const size_t left = resident_pages(block) * page_bytes();
     cr_assert_leq(left, 18 * COUNT + 40 * page_bytes(), "%zu bytes", left);
     free(crowd);
+    close_world(&world);
+}
+
+Test(trim, leaves_a_prefaulted_pool_alone) {
+    enum { COUNT = 10000 };
+    const entreg_pool_config config = {.capacity = COUNT,
+                                       .payload_size = 64,
+                                       .holds = true,
+                                       .parents = true,
+                                       .journal = true,
+                                       .prefault = true};
+    const struct world world = open_world(config);
+    const struct mapping block = block_of(&world, config);
+    free(spawn_crowd(&world, world.pool, COUNT));
+    empty_pool(&world);
+    ASSERT_EQ(entreg_pool_trim(world.worker, world.pool), 0);
+    tick(&world, 1); /* in which a trimmed journal would give back its pages */
+    cr_assert_geq(resident_pages(block) * page_bytes(), block.bytes);
+    close_world(&world);
+}
+
+/** Has Linux do now what khugepaged does within a minute. Returns whether it made a huge page. */
+static bool make_huge_pages(struct mapping block) {
+    enum { ADVICE_COLLAPSE = 25, HUGE_PAGE = 2 << 20 }; /* MADV_COLLAPSE, from Linux 6.1 on */
+    bool any = false;
+    for (size_t at = HUGE_PAGE - (uintptr_t)block.memory % HUGE_PAGE; at + HUGE_PAGE <= block.bytes;
+         at += HUGE_PAGE) {
+        any |= madvise((char *)block.memory + at, HUGE_PAGE, ADVICE_COLLAPSE) == 0;
+    }
+    return any;
+}
+
+Test(trim, is_not_undone_by_huge_pages) {
+    enum { COUNT = 16384, BYTES = 1024, SPACING = 256 };
+    const entreg_pool_config config = {
+        .capacity = COUNT, .payload_size = BYTES, .huge_pages = true};
+    const struct world world = open_world(config);
+    const struct mapping block = block_of(&world, config);
+    entreg_handle *crowd = spawn_crowd(&world, world.pool, COUNT);
+    const bool has_huge_pages = make_huge_pages(block);
+    for (size_t at = 0; at < COUNT; at++) {
+        ASSERT_OK(at % SPACING != 0 ? entreg_kill(world.worker, crowd[at]) : ENTREG_OK);
+    }
+    free(crowd);
+    await_recycling(&world, world.pool, 0);
+    cr_assert_gt(entreg_pool_trim(world.worker, world.pool), COUNT * BYTES / 2);
+    const size_t pages = resident_pages(block);
+    make_huge_pages(block);
+    ASSERT_EQ(resident_pages(block), pages);
+    close_world(&world);
+    if (!has_huge_pages) {
+        cr_skip_test("the system makes no huge pages of 2 MiB on request");
+    }
+}
+
+Test(trim, returns_0_while_the_pages_are_locked) {
+    const entreg_pool_config config = {.capacity = 1000, .payload_size = 256};
+    const struct world world = open_world(config);
+    const struct mapping block = block_of(&world, config);
+    /* AddressSanitizer replaces mlock with a function that does nothing. */
+    if (syscall(SYS_mlock, block.memory, block.bytes) != 0) {
+        close_world(&world);
+        cr_skip_test("the process may not lock that much memory");
+    }
+    free(spawn_crowd(&world, world.pool, 1000));
+    empty_pool(&world);
+    const uint64_t touched = pool_stats(world.pool).touched_bytes;
+    ASSERT_EQ(entreg_pool_trim(world.worker, world.pool), 0);
+    ASSERT_EQ(pool_stats(world.pool).touched_bytes, touched);
+    ASSERT_EQ(syscall(SYS_munlock, block.memory, block.bytes), 0);
+    cr_assert_gt(entreg_pool_trim(world.worker, world.pool), 0);
     close_world(&world);
 }
 
