@@ -46,6 +46,7 @@ void er_columns_carve(entreg_pool *pool, struct arena *arena) {
         if (data) {
             struct column *column = &pool->columns.each[number];
             *column = (struct column){.data = data, .size = given->size};
+            column->type = pool->config.column_type_ ? pool->config.column_type_(number) : 0;
             memcpy(column->name, given->name, strlen(given->name));
             er_trim_add(pool, data, given->size, ANY_CONTENTS);
         }
@@ -62,4 +63,16 @@ void er_columns_zero(const entreg_pool *pool, uint32_t index) {
 
 void *entreg_column_data(const entreg_pool *pool, uint32_t column) {
     return pool && column < pool->config.column_count ? pool->columns.each[column].data : NULL;
+}
+
+void *entreg_column_as_(const entreg_pool *pool, uint32_t column, const entreg_column *expected,
+                        uint64_t type) {
+    if (!entreg_column_data(pool, column) || !expected || !expected->name) {
+        return NULL;
+    }
+    const struct column *found = &pool->columns.each[column];
+    return found->size == expected->size && column_types_agree(found->type, type) &&
+                   strcmp(found->name, expected->name) == 0
+               ? found->data
+               : NULL;
 }

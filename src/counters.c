@@ -12,7 +12,17 @@ void er_counters_start(const entreg_pool *pool, struct worker_cache *cache) {
     /* Relaxed is enough: a thread that sees a later event of the same slot acquires it, and so sees
      * this bit. */
     bitmap_add(pool->counting_workers, (uint32_t)(cache - pool->caches), RELAXED);
-    cache->counters.in_use = true;
+    if (cache != &pool->caches[INTERNAL_WORKER]) {
+        cache->counters.in_use = true;
+    }
+}
+
+void er_count_event_atomically(const entreg_pool *pool, struct worker_cache *cache, bool fixed,
+                               enum event event) {
+    er_counters_start(pool, cache);
+    /* [counters] Pairs with add_up. Unchecked: it is the release of add_events, but no scenario
+     * depends on the order of a worker's first event. */
+    sync_add(&cache->counters.counts[fixed][event], 1, RELEASE);
 }
 
 void er_counters_fold_detached(entreg_pool *pool) {

@@ -27,7 +27,7 @@ enum event {
 
 struct counters {
     atomic64 counts[2][EVENTS]; /* for the unfixed slots, and for the fixed ones */
-    bool in_use;                /* the worker is in `counting_workers` */
+    bool in_use; /* the worker is in `counting_workers`; never set for INTERNAL_WORKER */
 };
 
 /* A spawn that is under way may be missing from these, and a kill that is under way may still count
@@ -49,7 +49,11 @@ static ALWAYS_INLINE void add_events(struct counters *counters, bool fixed, enum
 
 /** Counts one event of slot `index`. It is a macro because the pool's struct is not yet defined. */
 #define COUNT_EVENT(pool, cache, index, event)                                                     \
-    add_events(counters_of(pool, cache), (index) < (pool)->config.fixed_slots, event, 1)
+    count_event(pool, cache, (index) < (pool)->config.fixed_slots, event)
+
+/** Counts a worker's first event, or any of INTERNAL_WORKER, whose counters threads may share. */
+void er_count_event_atomically(const entreg_pool *pool, struct worker_cache *cache, bool fixed,
+                               enum event event);
 
 void er_counters_carve(entreg_pool *pool, struct arena *arena);
 void er_counters_start(const entreg_pool *pool, struct worker_cache *cache);

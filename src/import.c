@@ -75,6 +75,9 @@ static void load_entities(struct snapshot_reader *in, const struct snapshot_call
     struct contents_plan plan;
     require(in, !er_hooks_problem(pool), er_hooks_problem(pool));
     er_plan_contents(in, pool, call->options.allow_changes, &plan);
+    require(in, fills_by_hook(&plan) || !pool->config.immovable_,
+            "a pool's payloads cannot be copied to other slots as bytes, since their type is not "
+            "trivially copyable: give the pool save and load hooks");
     const uint64_t flags = IMPORTED | (fills_by_hook(&plan) ? FILLED_BY_HOOK : 0);
     size_t done = 0;
     enter_part(in, PART_SLOTS);

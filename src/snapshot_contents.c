@@ -21,6 +21,8 @@ static void plan_columns(struct snapshot_reader *in, bool allow_changes,
         const bool found = at < in->pool.column_count;
         require(in, !found || in->pool.columns[at].size == column->size,
                 "a column's size differs from the snapshot's: give the new layout a new name");
+        require(in, !found || column_types_agree(in->pool.columns[at].type, column->type),
+                "a column's type differs from the snapshot's: give the new type a new column name");
         plan->column_offsets[number] = found ? offset : NO_COLUMN;
         matched += found;
     }

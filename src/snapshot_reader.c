@@ -181,6 +181,7 @@ static void read_version_2_header(struct snapshot_reader *in, struct saved_pool 
         struct saved_column *column = &pool->columns[pool->column_count];
         column->name = get_name(in);
         column->size = get_u32(in);
+        column->type = in->version >= 3 ? get_u64(in) : 0;
         expect(in, column->name.begin != column->name.end && column->size - 1 < MAX_COLUMN_SIZE);
         pool->column_bytes += column->size;
     }

@@ -24,6 +24,7 @@ struct saved_pool {
     struct saved_column {
         struct byte_range name;
         uint32_t size;
+        uint64_t type;
     } columns[MAX_COLUMNS];
     struct byte_range parts[PARTS];
 };

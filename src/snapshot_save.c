@@ -24,6 +24,7 @@ static void save_description(struct snapshot_writer *out, const entreg_pool *poo
     for (uint32_t number = 0; number < pool->config.column_count; number++) {
         put_name(out, pool->columns.each[number].name);
         put_u32(out, (uint32_t)pool->columns.each[number].size);
+        put_u64(out, pool->columns.each[number].type);
     }
 }
 

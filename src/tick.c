@@ -103,6 +103,11 @@ entreg_status entreg_tick(entreg_worker *worker, uint64_t elapsed_ns) {
     return end_call_with(worker, status);
 }
 
+/** A finalizer's C++ destructors drop their holds on a spare worker. */
+static uint64_t flushes_of_finalizers(const entreg_worker *worker) {
+    return worker->flushes + sync_load(&worker->registry->spare_flushes, RELAXED);
+}
+
 /** `only` is NULL to drain every pool. */
 static entreg_status drain(entreg_worker *worker, const entreg_pool *only) {
     entreg_registry *registry = worker->registry;
@@ -111,8 +116,8 @@ static entreg_status drain(entreg_worker *worker, const entreg_pool *only) {
     }
     /* Repeat while finalizers kill more entities. Do not repeat for other workers' kills, which
      * could keep this call here for ever. */
-    uint32_t flushes = 0;
-    for (bool first = true; first || worker->flushes != flushes; first = false) {
+    uint64_t flushes = 0;
+    for (bool first = true; first || flushes_of_finalizers(worker) != flushes; first = false) {
         if (!flag_try_acquire(&registry->ticking)) {
             return first ? ENTREG_BUSY : ENTREG_WAITING;
         }
@@ -122,7 +127,7 @@ static entreg_status drain(entreg_worker *worker, const entreg_pool *only) {
             }
         }
         flag_release(&registry->ticking);
-        flushes = worker->flushes;
+        flushes = flushes_of_finalizers(worker);
         er_collect(worker, SIZE_MAX, true);
     }
     FOR_EACH_POOL(pool, registry) {

@@ -38,8 +38,9 @@ struct entreg_registry {
     atomic64 highest_worker; /* the highest id that was ever attached */
     atomic64 workers_attached;
     atomic64 attached_ids[MAX_WORKERS / 64 + 1];
-    atomic64 trims;   /* how many are under way: see trim.h */
-    atomic64 closing; /* a destroy or a restore is finalizing entities */
+    atomic64 spare_flushes; /* the sum of the `flushes` of spare workers: see owners.c */
+    atomic64 trims;         /* how many are under way: see trim.h */
+    atomic64 closing;       /* a destroy or a restore is finalizing entities */
 
     _Alignas(CACHE_LINE) atomic64 active_pools[TAGS / 64]; /* see activity.h */
     atomic64 pools[TAGS]; /* for each tag, the address of its pool or 0 */
@@ -72,6 +73,8 @@ struct entreg_worker {
     uint32_t depth;   /* how many nested sections are open */
     uint32_t serial;  /* how many outermost sections it has opened */
     uint32_t flushes; /* how often it has filled an inbox; a change makes a collector look again */
+    uint32_t keepers; /* how many C++ objects besides its owner keep it attached: see owners.c */
+    bool released;    /* they have all ended, so leaving its section detaches it */
 
     _Alignas(CACHE_LINE) atomic64 name[(ENTREG_MAX_NAME + 1) / 8];
 };
@@ -203,6 +206,15 @@ static ALWAYS_INLINE struct counters *counters_of(const entreg_pool *pool,
         er_counters_start(pool, cache);
     }
     return &cache->counters;
+}
+
+static ALWAYS_INLINE void count_event(const entreg_pool *pool, struct worker_cache *cache,
+                                      bool fixed, enum event event) {
+    if (UNLIKELY(!cache->counters.in_use)) {
+        er_count_event_atomically(pool, cache, fixed, event);
+    } else {
+        add_events(&cache->counters, fixed, event, 1);
+    }
 }
 
 static inline struct worker_cache *cache_of(const entreg_pool *pool, const entreg_worker *worker) {

@@ -55,6 +55,8 @@ entreg_worker *er_worker_open(entreg_registry *registry, uint32_t id, const char
     worker->id = id;
     worker->cache_offset = id * sizeof(struct worker_cache);
     worker->lane = ENTREG_NO_LANE;
+    worker->keepers = 0;
+    worker->released = false;
     set_worker_name(worker, name);
     /* A scan reads only the pins of attached workers. These writes come before the fence of the
      * worker's first section, so any scan that must see that section's pin also sees them. */
@@ -205,6 +207,9 @@ void entreg_leave(entreg_section section) {
         close_section(worker);
     }
     end_call(worker);
+    if (UNLIKELY(worker->released)) {
+        entreg_detach(worker); /* It refuses while an outer section is open. */
+    }
 }
 
 bool entreg_check_section_(entreg_section section, const entreg_pool *pool) {

@@ -184,6 +184,13 @@ typedef struct entreg_pool_config {
      *  a number that no other process will choose. Such bytes then load only into a pool with the
      *  same key, which allows a rollback and refuses another process. */
     uint64_t process_key;
+
+    /* Only the C++ header sets these two. */
+
+    /** Returns the fingerprint of a column's element type, or 0. Only the creation calls it. */
+    uint64_t (*column_type_)(uint32_t column);
+    /** A payload's bytes are wrong in any other slot, so an import needs a hook. */
+    bool immovable_;
 } entreg_pool_config;
 
 /** Adds a pool. Any thread may do so at any time, except that a deterministic registry allows it
@@ -278,13 +285,30 @@ ENTREG_API const char *entreg_pool_config_problem_sized(const entreg_registry *r
                                                         const entreg_pool_config *config,
                                                         size_t size);
 
-/* ---- For the C++ header ----
- *
- * This tells on_misuse about a mistake that only that header can see. */
+/* ---- For the C++ header ---- */
 
 typedef enum entreg_mistake_ { ENTREG_DESTROYED_IN_USE_, ENTREG_NEVER_ATTACHED_ } entreg_mistake_;
 
+/** Tells on_misuse about a mistake that only that header can see. */
 ENTREG_API void entreg_report_mistake_(const entreg_registry *registry, entreg_mistake_ mistake);
+
+/** As entreg_column_data, but returns NULL unless the column has the name and size of `expected`,
+ *  and has either this `type` or none. */
+ENTREG_API void *entreg_column_as_(const entreg_pool *pool, uint32_t column,
+                                   const entreg_column *expected, uint64_t type);
+
+ENTREG_API entreg_registry *entreg_registry_of_(const entreg_worker *worker);
+
+/** Calls `release` with a worker that can only drop and cancel. It is lock-free and cannot fail,
+ *  on any thread, and however many workers are attached. */
+ENTREG_API void entreg_with_spare_worker_(entreg_registry *registry,
+                                          void (*release)(entreg_worker *spare, void *owner),
+                                          void *owner);
+
+/** A release undoes one keep. With none left it detaches the worker, as soon as that is outside
+ *  any section. */
+ENTREG_API void entreg_keep_worker_(entreg_worker *worker);
+ENTREG_API void entreg_release_worker_(entreg_worker *worker);
 
 /* ---- The bodies of the inline calls ---- */
 

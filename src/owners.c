@@ -1,0 +1,38 @@
+/* What lets the objects of the C++ header end in any order with the worker that made them. */
+#include "worker.h"
+
+entreg_registry *entreg_registry_of_(const entreg_worker *worker) {
+    return worker ? worker->registry : NULL;
+}
+
+/* A drop or a cancel opens no section and caches nothing, so it needs no record of the registry's.
+ * It counts its events as INTERNAL_WORKER, which any number of threads may do at once. */
+void entreg_with_spare_worker_(entreg_registry *registry,
+                               void (*release)(entreg_worker *spare, void *owner), void *owner) {
+    if (!registry || !release) {
+        return;
+    }
+    entreg_worker spare = {.registry = registry,
+                           .cache_offset = INTERNAL_WORKER * sizeof(struct worker_cache),
+                           .id = INTERNAL_WORKER,
+                           .lane = ENTREG_NO_LANE};
+    atomic_init(&spare.attached, 1);
+    release(&spare, owner);
+    if (spare.flushes != 0) {
+        sync_add(&registry->spare_flushes, spare.flushes, RELAXED);
+    }
+}
+
+void entreg_keep_worker_(entreg_worker *worker) {
+    if (worker) {
+        worker->keepers++;
+    }
+}
+
+void entreg_release_worker_(entreg_worker *worker) {
+    if (worker && worker->keepers != 0) {
+        worker->keepers--;
+    } else if (entreg_detach(worker) == ENTREG_BUSY) {
+        worker->released = true;
+    }
+}
