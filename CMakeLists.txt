@@ -110,9 +110,11 @@ if(ENTREG_INSTALL)
   install(DIRECTORY include/entreg DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
   install(DIRECTORY src/debuggers/ DESTINATION "${CMAKE_INSTALL_DATADIR}/entreg")
   install(TARGETS ${libraries} EXPORT entreg)
-  install(EXPORT entreg NAMESPACE entreg:: FILE entregConfig.cmake DESTINATION "${package}")
+  install(EXPORT entreg NAMESPACE entreg:: FILE entregTargets.cmake DESTINATION "${package}")
+  install(FILES src/build/entregConfig.cmake DESTINATION "${package}")
 
   set(MAJOR ${PROJECT_VERSION_MAJOR})
+  set(POINTER_BYTES ${CMAKE_SIZEOF_VOID_P})
   configure_file(src/build/entregConfigVersion.cmake.in entregConfigVersion.cmake @ONLY)
   install(FILES "${PROJECT_BINARY_DIR}/entregConfigVersion.cmake" DESTINATION "${package}")
 
@@ -122,8 +124,17 @@ if(ENTREG_INSTALL)
       string(PREPEND PC_${folder} [[${prefix}/]])
     endif()
   endforeach()
-  # The prefix is filled in last, since cmake --install --prefix can still change it.
-  set(PREFIX [[@CMAKE_INSTALL_PREFIX@]])
+  # With only static libraries, plain pkg-config --libs must name their dependencies too.
+  set(PC_NEEDS "")
+  set(PC_URCU_NEEDS "")
+  if(NOT BUILD_SHARED_LIBS)
+    set(PC_NEEDS "${CK_LIBS}")
+    set(PC_URCU_NEEDS "${URCU_LIBS} -pthread")
+  endif()
+  # The prefix is filled in last, since cmake --install --prefix can still change it. It may then be
+  # relative, or empty for the root.
+  set(PREFIX [[@entreg_prefix@]])
+  install(CODE [[get_filename_component(entreg_prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)]])
   foreach(name ${libraries})
     set(pc "${PROJECT_BINARY_DIR}/${name}.pc")
     configure_file(src/build/${name}.pc.in "${pc}.in" @ONLY)

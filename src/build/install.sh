@@ -46,7 +46,8 @@ install_from() {
 
     PC_LIBDIR=$(from_prefix "$LIBDIR")
     PC_INCLUDEDIR=$(from_prefix "$INCLUDEDIR")
-    export PC_LIBDIR PC_INCLUDEDIR
+    # The shared libraries name their own dependencies.
+    export PC_LIBDIR PC_INCLUDEDIR PC_NEEDS= PC_URCU_NEEDS=
     for name in $LIBRARY_NAMES; do
         install -m 644 "$1/lib$name.a" "$lib"
         install -m 755 "$1/lib$name.so.$VERSION" "$lib"
@@ -54,7 +55,11 @@ install_from() {
         ln -sf "lib$name.so.$MAJOR" "$lib/lib$name.so"
         fill "$name.pc" "$lib/pkgconfig"
     done
-    fill entregConfig.cmake "$cmake"
+    # The fifth byte of an ELF file is 1 for 32 bits, and 2 for 64.
+    POINTER_BYTES=$((4 * $(od -An -j4 -N1 -tu1 "$1/libentreg.so.$VERSION")))
+    export POINTER_BYTES
+    install -m 644 src/build/entregConfig.cmake "$cmake"
+    fill entregTargets.cmake "$cmake"
     fill entregConfigVersion.cmake "$cmake"
 
     echo "Installed in $lib, $headers and $debuggers"
@@ -76,7 +81,8 @@ uninstall() {
         rm -f "$lib/lib$name.a" "$lib/lib$name.so" "$lib/lib$name.so.$MAJOR" \
             "$lib/lib$name.so.$VERSION" "$lib/pkgconfig/$name.pc"
     done
-    rm -f "$cmake/entregConfig.cmake" "$cmake/entregConfigVersion.cmake"
+    rm -f "$cmake/entregConfig.cmake" "$cmake/entregConfigVersion.cmake" \
+        "$cmake/entregTargets.cmake"
     for file in src/debuggers/entreg*; do
         rm -f "$debuggers/${file##*/}"
     done

@@ -4,9 +4,9 @@
 set -euo pipefail
 
 all_checks=(pkg_config_shared pkg_config_static cplusplus sanitizers symbols other_release
-    version_1 find_package cmake_install self_check fetch_content add_subdirectory vendored
-    vendored_without_gnu_c make_run staged_install uninstall without_simd other_versions
-    checked_install without_packages)
+    version_1 find_package cmake_install cmake_install_static self_check fetch_content
+    add_subdirectory vendored vendored_without_gnu_c make_run staged_install uninstall without_simd
+    other_versions checked_install without_packages)
 tarball=$1 version=$2 jobs=$3
 shift 3
 checks=("${@:-${all_checks[@]}}")
@@ -181,7 +181,28 @@ check_version_1() {
     lacks entreg_create_sized cc -static old.c $(pkg-config --static --libs entreg)
 }
 
+# finds PREFIX POINTER_BYTES ARGUMENTS: find_package, in a project with pointers of that size.
+finds() {
+    rm -rf finder
+    mkdir finder
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.16)' 'project(finder NONE)' \
+        "set(CMAKE_SIZEOF_VOID_P $2)" "find_package(entreg REQUIRED ${3:-})" >finder/CMakeLists.txt
+    cmake -S finder -B finder/build -Dentreg_ROOT="$1" -DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF \
+        -DCMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH=OFF -DCMAKE_MAKE_PROGRAM="$(command -v make)"
+}
+
+# serves_only_what_it_has PREFIX
+serves_only_what_it_has() {
+    local bytes=$(($(getconf LONG_BIT) / 8))
+    finds "$1" $bytes "COMPONENTS entreg urcu OPTIONAL_COMPONENTS physics"
+    [[ $(finds "$1" $bytes "COMPONENTS physics" 2>&1) == *'no component "physics"'* ]] ||
+        fail "find_package accepted an unknown component"
+    [[ $(finds "$1" $((12 - bytes)) 2>&1) == *"not accepted"*"$bytes-byte pointers"* ]] ||
+        fail "find_package accepted a project with another pointer size"
+}
+
 check_find_package() {
+    serves_only_what_it_has "$prefix"
     local found=(find_package -DCMAKE_PREFIX_PATH="$prefix")
     through_cmake unchecked shared "${found[@]}" -DWANTED="$major"
     through_cmake unchecked static "${found[@]}" -DENTREG_STATIC=ON
@@ -201,6 +222,22 @@ check_cmake_install() {
     exports_exactly prefix/lib/libentreg.so "$(public_calls)"
     through_cmake checked shared find_package -DCMAKE_PREFIX_PATH="$PWD/prefix" -DWANTED="$version"
     PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig through_pkg_config checked --print-errors
+}
+
+# CMake's default kind of library, in a prefix that is given as a relative path.
+check_cmake_install_static() {
+    cmake -S "$source" -B library -DCMAKE_BUILD_TYPE=Debug -DCMAKE_INSTALL_LIBDIR=lib \
+        -DENTREG_SELF_CHECK=OFF
+    cmake --build library -j "$jobs"
+    cmake --install library --prefix prefix
+    DESTDIR=$PWD/stage cmake --install library --prefix /
+    grep -x prefix=/ stage/lib/pkgconfig/entreg.pc
+    local installed=$PWD/prefix
+    mkdir elsewhere
+    cd elsewhere
+    PKG_CONFIG_PATH=$installed/lib/pkgconfig through_pkg_config unchecked --print-errors
+    linked static user
+    serves_only_what_it_has "$installed"
 }
 
 check_self_check() {
@@ -336,6 +373,8 @@ check_without_packages() {
         prints "c11 unchecked" build/user
         [[ ! -e build/user-urcu ]] || fail "$route gave entreg::urcu without liburcu"
     done
+    [[ $(finds "$PWD/prefix" "" "COMPONENTS urcu" 2>&1) == *'no component "urcu"'* ]] ||
+        fail "find_package accepted a component that was not built"
 }
 
 # Runs a step in an empty folder, and shows its output only if it fails. The status is read
