@@ -37,9 +37,11 @@ ENTREG_BEGIN_
 ENTREG_API const char *entreg_version(void);
 
 /** A generational handle, which names one entity for ever. Bits 0-9 are the pool's tag, bits 10-35
- *  are the slot's index, bits 36-62 are the generation, and bit 63 is clear. The tag has the lowest
- *  bits so that a handle which was rounded to a double fails to resolve, and never names a
- *  neighbouring entity. */
+ *  are the slot's index, bits 36-62 are the generation, and bit 63 is clear.
+ *
+ *  A double holds a handle exactly only below generation 2^17. Above that, rounding changes the
+ *  tag, so the handle may name an entity of another pool, and a kill would hit that entity. Keep
+ *  handles as 64-bit integers, or set the pool's generation_bits to 17. */
 typedef uint64_t entreg_handle;
 
 #define ENTREG_NULL UINT64_C(0)

@@ -1,13 +1,20 @@
 /* entreg is a lock-free entity registry: generational handles into sharded slot tables, with
  * epoch-based reclamation. Include this header, and it brings in the others.
  *
- * These rules hold for every call:
+ * These rules hold for every call, unless its own comment says otherwise:
  *  - Any 64-bit value is safe to pass as a handle.
  *  - A call refuses NULL for a pointer that it needs. If the call returns a status, that is
- *    ENTREG_INVALID. Otherwise it does nothing, and returns 0, NULL or false. The exceptions are
- *    the inline reads, which need valid pointers: entreg_resolve, entreg_is_alive, the views, the
- *    calls that iterate, entreg_link_get and entreg_link_follow.
- *  - A call that fails changes nothing, and sets its outputs to null.
+ *    ENTREG_INVALID. Otherwise it changes nothing, and answers that it found nothing: 0, NULL,
+ *    false, ENTREG_NO_LANE or ENTREG_STATE_FOREIGN. A prune then keeps every handle, and the calls
+ *    that return a sentence still do. The exceptions are the inline reads, which need valid
+ *    pointers: entreg_resolve, entreg_is_alive, the views, entreg_iterate, entreg_iterate_zone,
+ *    entreg_next, entreg_link_get and entreg_link_follow.
+ *  - A call that fails changes no entity. But entreg_drain keeps what it has recycled when it
+ *    returns ENTREG_WAITING, and the link calls clear a link whose target is gone.
+ *  - A call that fails sets the handles, pointers, counts and statistics that it outputs to null,
+ *    and zones to ENTREG_NO_ZONE. A save or an import that lacks room gives the size that it needs,
+ *    and `problem` and `refused_tag` say what went wrong. Buffers and maps then hold nothing of
+ *    use, and neither does an iterator after its end.
  *
  * Names that end in an underscore serve the inline calls and the C++ header. Do not use them. */
 #ifndef ENTREG_ENTREG_H

@@ -1,7 +1,8 @@
 /* A hold keeps one payload intact outside any section, and a pool hold does so for a whole
  * population. So a long job need not stall all recycling. A held entity still dies for everyone
  * else, and only its own finalizer and the reuse of its slot wait. Set `holds` or `max_pool_holds`
- * in the pool's configuration to switch them on. All these calls are lock-free. */
+ * in the pool's configuration to switch them on. A deterministic registry allows neither. All these
+ * calls are lock-free. */
 #ifndef ENTREG_HOLD_H
 #define ENTREG_HOLD_H
 

@@ -29,6 +29,7 @@ ENTREG_BEGIN_
 /** Sets the lane from which the worker's spawns and entreg_reserve take their slots, until it is
  *  set again. A worker starts with ENTREG_NO_LANE, in which those calls return ENTREG_INVALID. The
  *  caller must make sure that only one worker at a time spawns in a lane.
+ *  The lane is the worker's own: a snapshot does not hold it, and a restore does not change it.
  *
  *  A spawn that needs more than the lane's stock returns ENTREG_WAITING. It returns ENTREG_FULL
  *  instead if it asks for more than the lane's quota, or for more than the whole pool had room for

@@ -123,10 +123,13 @@ typedef struct entreg_pool_config {
     uint32_t lane_quota;
     /** Switches holds on; see hold.h. A deterministic registry does not allow them. */
     bool holds;
-    /** Touches all of the pool's memory at creation, so that no later call takes a page fault. */
+    /** Touches all of the pool's memory at creation, so that no later call takes a page fault
+     *  in it. A trim leaves such a pool alone. */
     bool prefault;
-    /** Asks the system for huge pages. They are faster in large pools, but memory is then touched 2
-     *  MiB at a time. This is only a hint, and it applies only to the default allocator. */
+    /** Asks the system for huge pages. They are faster in large pools, but memory is then touched a
+     *  huge page at a time. That is 2 MiB where pages have 4 KiB, and 32 or 512 MiB on arm64 with
+     *  pages of 16 or 64 KiB. This is only a hint, and it applies only to the default allocator.
+     *  The first trim that gives pages back ends it, because new huge pages would undo the trim. */
     bool huge_pages;
     /** Declares that payloads own no resources, so that a snapshot may copy their bytes even though
      *  the pool has a finalizer. */
@@ -228,9 +231,10 @@ ENTREG_INLINE entreg_status entreg_pool_set_callbacks(entreg_pool *pool,
  *  worker, it keeps some free slots to itself for a moment, so a spawn that needs those very slots
  *  returns ENTREG_WAITING. In a deterministic registry a tick returns ENTREG_BUSY while it runs.
  *
- *  It returns 0 if the system cannot give pages back, if a custom allocator has no `discard`, or if
- *  another trim of the pool or a deterministic tick is under way. A journal gives back its own
- *  spare pages in the next tick. */
+ *  It returns 0 if the pool has `prefault`, if the system cannot give pages back, if a custom
+ *  allocator has no `discard`, or if another trim of the pool or a deterministic tick is under way.
+ *  On Windows, the default allocator keeps the per-slot tables. A journal gives back its own spare
+ *  pages in the next tick. */
 ENTREG_API size_t entreg_pool_trim(entreg_worker *worker, entreg_pool *pool);
 
 /** Kills and finalizes every published entity, drops the reservations, and frees the pool. The

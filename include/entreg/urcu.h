@@ -21,7 +21,8 @@ ENTREG_BEGIN_
  *  ThreadSanitizer cannot see the program's own read-side sections. entreg_pool_destroy,
  *  entreg_destroy and entreg_restore do not wait for them, so first end any that use payloads.
  *  entreg_destroy may wait for one grace period, and therefore returns ENTREG_BUSY on a thread that
- *  is inside any read-side section. */
+ *  is inside any read-side section. In a call_rcu callback it returns ENTREG_BUSY if it would have
+ *  to wait; queue the callback again. */
 ENTREG_API const entreg_reclaimer *entreg_reclaimer_urcu(void);
 
 ENTREG_END_

@@ -1,6 +1,8 @@
 /* Deterministic mode: lanes, quotas, what is refused, and the hash. */
 #include "features.h"
 
+#include <stdlib.h>
+
 static struct world open_lanes(uint32_t lanes, entreg_pool_config config) {
     return open_world_with((entreg_config){.lanes = lanes}, config);
 }
@@ -282,4 +284,17 @@ Test(lanes, the_hash_sees_everything_but_payloads_and_waiting_moves) {
     }
     ASSERT_EQ(hash_with(PAYLOAD), hashes[PLAIN]);
     cr_assert(all_differ(hashes, PAYLOAD));
+}
+
+Test(lanes, a_restore_leaves_each_worker_its_own_lane) {
+    const struct world world =
+        open_world_with((entreg_config){.lanes = 3}, (entreg_pool_config){.capacity = 64});
+    ASSERT_OK(entreg_set_lane(world.worker, 1));
+    const struct snapshot saved = save_world(&world);
+    ASSERT_OK(entreg_set_lane(world.worker, 2));
+    cr_assert(saves_as(&world, saved));
+    restore_world(&world, saved);
+    ASSERT_EQ(entreg_get_lane(world.worker), 2);
+    free(saved.bytes);
+    close_world(&world);
 }
