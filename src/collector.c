@@ -183,31 +183,3 @@ size_t er_collect(entreg_worker *worker, size_t budget, bool thorough) {
                ? count
                : count + collect_shards(worker, NEGLECTED_SHARDS, budget - count);
 }
-
-void er_collector_sort(const entreg_worker *worker, entreg_pool *pool) {
-    if (is_deterministic(pool->registry) || !er_any_waiting(pool)) {
-        return;
-    }
-    const uint32_t home = home_shard(pool, worker);
-    struct slot_queue sorted = {0};
-    er_sort_finish(pool, KIND_CORPSE, &sorted);
-    er_inbox_push(pool, home, KIND_CORPSE, &sorted);
-
-    /* The sorted dead need one mark that covers them all. If a new mark has to wait, leave them as
-     * they are: a game that saves in every frame would otherwise never recycle them. */
-    const uint64_t mark = take_mark(pool->registry);
-    if (newest_passed_mark(pool->registry) < mark) {
-        return;
-    }
-    for (uint32_t shard = 0; shard < shards_in_use(pool); shard++) {
-        struct grace_queue *queue = &pool->collector.shards[shard];
-        for (; queue_length(queue) != 0; remove_batch(queue, 0)) {
-            er_sort_add(pool, queue->batches[0].list);
-        }
-    }
-    er_sort_finish(pool, KIND_DEAD, &sorted);
-    if (sorted.list.length != 0) {
-        add_batch(pool, &pool->collector.shards[home], (struct grace_batch){mark, sorted.list});
-        activate_shard(pool, home);
-    }
-}

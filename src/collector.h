@@ -43,9 +43,4 @@ size_t er_collect(entreg_worker *worker, size_t budget, bool thorough);
 bool er_collector_try_acquire_idle(entreg_pool *pool, uint32_t shard);
 void er_collector_release(entreg_pool *pool, uint32_t shard);
 
-/** Gathers the dead of an ordinary pool in the worker's home shard, in slot order. A snapshot does
- *  not keep their order, so a save and a restore both do this, and both then recycle the slots in
- *  the same order. Only readers may overlap it. */
-void er_collector_sort(const entreg_worker *worker, entreg_pool *pool);
-
 #endif

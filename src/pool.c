@@ -22,6 +22,7 @@ static uint64_t carve_pool(entreg_pool *pool, struct arena *arena) {
     er_collector_carve(pool, arena);
     er_requests_carve(pool, arena);
     er_marks_carve(pool, arena);
+    er_abandoned_carve(pool, arena);
     features_carve(pool, arena);
     const uint64_t bookkeeping = arena->bytes;
 
@@ -80,6 +81,7 @@ static entreg_pool *build_pool(entreg_registry *registry, const entreg_pool_conf
     set_first_word(pool);
     er_delay_reset(pool);
     er_tags_inherit(pool);
+    er_tags_inherit_issued(pool);
     er_alloc_rebuild_hints(pool, 0);
     if (is_deterministic(registry)) {
         er_lanes_reset(pool);
@@ -101,7 +103,8 @@ entreg_status entreg_pool_create_sized(entreg_registry *registry, const entreg_p
     if (config.tag != 0 && !er_tag_try_take(registry, &config)) {
         return ENTREG_INVALID; /* Another thread has just taken the tag. */
     }
-    if (config.tag == 0) {
+    const bool has_default_tag = config.tag == 0;
+    if (has_default_tag) {
         for (config.tag = 1; !er_tag_try_take(registry, &config); config.tag++) {
             if (config.tag == ENTREG_MAX_TAG) {
                 return ENTREG_FULL;
@@ -113,6 +116,7 @@ entreg_status entreg_pool_create_sized(entreg_registry *registry, const entreg_p
         er_tag_release(registry, config.tag);
         return ENTREG_NO_MEMORY;
     }
+    (*out)->has_default_tag = has_default_tag;
     /* [pool] Pairs with pool_with_tag. */
     sync_store(&registry->pools[config.tag], (uintptr_t)*out, RELEASE);
     return ENTREG_OK;
@@ -145,6 +149,7 @@ entreg_status entreg_pool_set_callbacks_sized(entreg_pool *pool, const entreg_po
 }
 
 void er_pool_reset(entreg_pool *pool) {
+    er_abandon_all(pool);
     features_reset(pool);
     er_remove_leak_roots(pool);
     unpoison_slots(pool, 0, extent_of(pool));
@@ -190,6 +195,7 @@ entreg_status entreg_pool_destroy(entreg_pool *pool) {
     er_worker_close(worker);
     sync_store(&registry->closing, 0, RELAXED);
     er_tags_remember(pool);
+    er_tags_remember_issued(pool);
     er_pool_free(pool);
     return ENTREG_OK;
 }

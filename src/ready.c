@@ -16,12 +16,6 @@ void er_ready_reset(entreg_pool *pool) {
     sync_store(&pool->ready.unusable_dead, 0, RELAXED);
 }
 
-void er_ready_reset_demand(entreg_pool *pool) {
-    for (uint32_t shard = 0; shard < shards_in_use(pool); shard++) {
-        sync_store(&pool->ready.shards[shard].demand, 0, RELAXED);
-    }
-}
-
 void er_ready_count_unusable(entreg_pool *pool, bool died) {
     /* Relaxed is enough, because the inbox then orders this before the collector's load. */
     sync_add(&pool->ready.unusable_dead, died ? 1 : UINT64_MAX, RELAXED);

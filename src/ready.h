@@ -48,9 +48,6 @@ void er_ready_carve(entreg_pool *pool, struct arena *arena);
 /** Forgets all lists. No other call may overlap it. */
 void er_ready_reset(entreg_pool *pool);
 
-/** Forgets which shards have spawned lately. */
-void er_ready_reset_demand(entreg_pool *pool);
-
 /** Counts the death or the recycling of a slot for which is_unusable holds. Count a death before
  *  the slot enters an inbox. */
 void er_ready_count_unusable(entreg_pool *pool, bool died);

@@ -70,7 +70,7 @@ entreg_status entreg_destroy(entreg_registry *registry) {
     if (reclaimer->close) {
         reclaimer->close(registry->reclaimer_state);
     }
-    er_tags_replace(registry, (struct history){0});
+    er_tags_free(registry);
     arena_release(registry->arena, registry->allocator);
     return ENTREG_OK;
 }

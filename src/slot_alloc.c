@@ -113,7 +113,7 @@ static void update_threshold(entreg_pool *pool) {
                segments_opened(pool) < segment_count(pool) ? REUSABLE_FROM : 1, RELAXED);
 }
 
-/** A segment may have entities before it is opened, after a save or a trim. This skips the full
+/** A segment may have entities before it is opened, after a restore or a trim. This skips the full
  *  ones. */
 static uint32_t open_segment(entreg_pool *pool) {
     const uint32_t count = segment_count(pool);
@@ -357,6 +357,5 @@ void er_alloc_rebuild_hints(entreg_pool *pool, uint32_t home) {
     }
     sync_store(&pool->alloc.segments_opened, segment, RELAXED);
     sync_store(&pool->alloc.peak_taken, 0, RELAXED);
-    er_ready_reset_demand(pool);
     update_threshold(pool);
 }

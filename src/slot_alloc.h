@@ -36,8 +36,8 @@ static ALWAYS_INLINE bool slot_cache_is_empty(const struct slot_cache *cache) {
 
 void er_alloc_carve(entreg_pool *pool, struct arena *arena);
 
-/** Rebuilds the search hints from the bitmap, and gives all segments to the shard `home`. Only
- *  readers may overlap it. */
+/** Rebuilds the search hints from the bitmap, and gives all segments to the shard `home`. No
+ *  other call may overlap it. */
 void er_alloc_rebuild_hints(entreg_pool *pool, uint32_t home);
 
 /** Forgets the peak of the population, so that later spawns use only as many of the lowest segments

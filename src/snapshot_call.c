@@ -93,8 +93,3 @@ entreg_status er_deliver_outcome(const struct snapshot_call *call, struct outcom
     }
     return outcome.status;
 }
-
-void er_snapshot_normalize(const entreg_worker *worker, entreg_pool *pool) {
-    er_collector_sort(worker, pool);
-    er_alloc_rebuild_hints(pool, home_shard(pool, worker));
-}

@@ -34,11 +34,6 @@ struct outcome er_snapshot_begin_between_frames(struct snapshot_call *call, entr
                                                 size_t size);
 struct outcome er_snapshot_end(const struct snapshot_call *call, struct outcome outcome);
 
-/** Puts all that a snapshot does not record into a standard state. A lone worker then gets the same
- *  handles after a save as after a restore of that save. That holds only if no section is open and
- *  the reclaimer is not liburcu's, because otherwise the dead keep their order. */
-void er_snapshot_normalize(const entreg_worker *worker, entreg_pool *pool);
-
 entreg_status er_deliver_outcome(const struct snapshot_call *call, struct outcome outcome,
                                  const char **problem);
 

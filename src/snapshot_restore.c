@@ -107,7 +107,7 @@ static void poison_free_slots(const entreg_pool *pool) {
 
 static void reopen(const entreg_worker *worker, entreg_pool *pool) {
     er_tags_inherit(pool);
-    er_snapshot_normalize(worker, pool);
+    er_alloc_rebuild_hints(pool, home_shard(pool, worker));
     if (under_asan()) {
         poison_free_slots(pool);
     }
@@ -146,9 +146,9 @@ static void empty_pool(struct snapshot_reader *in, const struct snapshot_call *c
     require(in, in->floors[pool->config.tag] < pool->last_generation,
             "a new pool's tag has spent all its generations in the snapshot");
     in->pool.tag = 0;
-    if (in->applying && in->partial) {
-        /* The pool may have existed at the save, so its handles are not abandoned and must not
-         * repeat. */
+    if (in->applying && in->partial && !is_deterministic(pool->registry)) {
+        /* The pool may have existed at the save, so the restored pools may have its handles, and
+         * later snapshots must say that they were issued. */
         er_tags_remember(pool);
     }
     if (in->applying) {
@@ -180,8 +180,8 @@ static void drop_saved_pool(struct snapshot_reader *in, const struct snapshot_ca
 
 /* ---- The registry ---- */
 
-/** Refuses a saved pool whose name now belongs to a pool with another tag. Any other new name is a
- *  renaming. */
+/** Refuses a saved pool whose name now belongs to a pool with another tag, or whose tag has gone by
+ *  default to a pool with another name. Any other new name is a renaming. */
 static void check_names(struct snapshot_reader *in, const struct snapshot_call *call,
                         atomic64 *saved_tags) {
     const entreg_registry *registry = call->worker->registry;
@@ -207,6 +207,11 @@ static void check_names(struct snapshot_reader *in, const struct snapshot_call *
                     "a pool has another tag than the snapshot's pool of that name: set each pool's "
                     "tag in its configuration");
         }
+        const entreg_pool *heir = pool_with_tag(registry, in->pool.tag);
+        require(in,
+                !heir || !heir->has_default_tag || !bitmap_has(call->tags, in->pool.tag, RELAXED),
+                "a pool with a default tag has another name than the snapshot's pool of that tag: "
+                "set its tag, to the saved one if it was renamed and otherwise to a new one");
     }
 }
 
@@ -247,7 +252,7 @@ static struct outcome restore(const struct snapshot_call *call, const uint8_t *b
     struct snapshot_reader in;
     struct history history = {0};
     atomic64 saved_tags[TAGS / 64] = {0};
-    atomic64 known_tags[TAGS / 64] = {0}; /* the chosen tags whose floors the snapshot knows */
+    atomic64 known_tags[TAGS / 64] = {0}; /* the chosen tags whose floors the restore sets */
     if (er_open_snapshot(&in, bytes, size)) {
         require(&in, in.lanes == registry->config.lanes,
                 "the registry's lanes differ from the snapshot's");
@@ -255,9 +260,12 @@ static struct outcome restore(const struct snapshot_call *call, const uint8_t *b
                 "the registry's lag_ticks differ from the snapshot's");
         check_names(&in, call, saved_tags);
         for (uint32_t word = 0; word < TAGS / 64; word++) {
+            /* A deterministic pool that a partial snapshot lacks must not keep its past. */
+            const uint64_t partial =
+                sync_load(&saved_tags[word], RELAXED) |
+                (is_deterministic(registry) ? sync_load(&registry->tags.used[word], RELAXED) : 0);
             sync_store(&known_tags[word],
-                       sync_load(&call->tags[word], RELAXED) &
-                           (in.partial ? sync_load(&saved_tags[word], RELAXED) : UINT64_MAX),
+                       sync_load(&call->tags[word], RELAXED) & (in.partial ? partial : UINT64_MAX),
                        RELAXED);
         }
         er_tags_restore(&in, registry, known_tags, &history);

@@ -116,9 +116,6 @@ static struct outcome save(const struct snapshot_call *call, void *buffer, size_
                                 out.problem_tag};
     }
     *size = (size_t)out.size;
-    FOR_EACH_POOL_IN(pool, call->worker->registry, call->tags) {
-        er_snapshot_normalize(call->worker, pool);
-    }
     return (struct outcome){0};
 }
 

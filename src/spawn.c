@@ -1,7 +1,7 @@
 /* Spawning and reserving. */
 #include "spawn.h"
 
-#include "feature_calls.h"
+#include "recycle.h"
 #include "worker.h"
 
 /* ---- Getting slots ---- */
@@ -18,9 +18,8 @@ static NEVER_INLINE bool refill(entreg_worker *worker, entreg_pool *pool, uint32
     return er_alloc_refill(worker, pool, needed);
 }
 
-/** Takes one slot. The caller wants `count` in all, and has already taken `taken`. */
-static ALWAYS_INLINE entreg_status take_slot(entreg_worker *worker, entreg_pool *pool,
-                                             uint32_t count, uint32_t taken, uint32_t *index) {
+static ALWAYS_INLINE entreg_status take_free_slot(entreg_worker *worker, entreg_pool *pool,
+                                                  uint32_t count, uint32_t taken, uint32_t *index) {
     struct slot_cache *slots = &cache_of(pool, worker)->slots;
     if (slot_cache_is_empty(slots)) {
         if (flag_is_set(&pool->closing) ||
@@ -41,10 +40,39 @@ static ALWAYS_INLINE entreg_status take_slot(entreg_worker *worker, entreg_pool 
     return ENTREG_OK;
 }
 
+/** Whether a restore has abandoned the last generation of a free slot. */
+static ALWAYS_INLINE bool is_spent(const entreg_pool *pool, uint32_t index) {
+    return abandoned_generation(&pool->abandoned, index) == pool->last_generation;
+}
+
+/** Retires a spent slot that the caller has taken, as a cancel of its last generation would. */
+static NEVER_INLINE void retire(entreg_pool *pool, struct worker_cache *cache, uint32_t index) {
+    COUNT_EVENT(pool, cache, index, EVENT_RESERVE);
+    COUNT_EVENT(pool, cache, index, EVENT_CANCEL);
+    release_slot(pool, cache, index, pool->last_generation);
+}
+
+/** Takes one slot. The caller wants `count` in all, and has already taken `taken`. */
+static ALWAYS_INLINE entreg_status take_slot(entreg_worker *worker, entreg_pool *pool,
+                                             uint32_t count, uint32_t taken, uint32_t *index) {
+    entreg_status status;
+    while ((status = take_free_slot(worker, pool, count, taken, index)) == ENTREG_OK &&
+           UNLIKELY(is_spent(pool, *index))) {
+        retire(pool, cache_of(pool, worker), *index);
+    }
+    return status;
+}
+
 /* ---- Spawning ---- */
 
-static ALWAYS_INLINE uint32_t next_generation(const entreg_pool *pool, uint32_t index) {
+/** The lowest generation that entreg_reserve_exact accepts, which may be an abandoned one. */
+static ALWAYS_INLINE uint32_t least_generation(const entreg_pool *pool, uint32_t index) {
     return max_u32(word_generation(peek_word(pool, index)), pool->generation_floor) + 1;
+}
+
+static ALWAYS_INLINE uint32_t next_generation(const entreg_pool *pool, uint32_t index) {
+    return max_u32(least_generation(pool, index),
+                   abandoned_generation(&pool->abandoned, index) + 1);
 }
 
 static ALWAYS_INLINE void fill_slot(const entreg_pool *pool, uint32_t index, const void *init) {
@@ -118,7 +146,9 @@ NEVER_INLINE entreg_status entreg_spawn(entreg_worker *worker, entreg_pool *pool
         const uint64_t word = peek_word(pool, index);
         ready->head = entreg_handle_index(word);
         ready->length--;
-        generation = (uint32_t)(word >> GENERATION_SHIFT) + 1;
+        generation = max_u32((uint32_t)(word >> GENERATION_SHIFT),
+                             abandoned_generation(&pool->abandoned, index)) +
+                     1;
     } else if (cache->slots.mask.bits != 0) {
         index = mask_pop(&cache->slots.mask);
         generation = next_generation(pool, index);
@@ -247,7 +277,7 @@ static entreg_status reserve_chosen(entreg_worker *worker, entreg_pool *pool, ui
     if (index >= end || flag_is_set(&pool->closing)) {
         return ENTREG_INVALID;
     }
-    if (generation != 0 && generation < next_generation(pool, index)) {
+    if (generation != 0 && generation < least_generation(pool, index)) {
         return ENTREG_STALE;
     }
     struct worker_cache *cache = cache_of(pool, worker);
@@ -255,12 +285,16 @@ static entreg_status reserve_chosen(entreg_worker *worker, entreg_pool *pool, ui
         return why_taken(peek_word(pool, index), index);
     }
     /* Check again, because the generation could change until we owned the slot. */
-    const uint32_t next = next_generation(pool, index);
-    if (generation != 0 && generation < next) {
+    if (generation != 0 && generation < least_generation(pool, index)) {
         er_alloc_free(pool, mask_of(index));
         return ENTREG_STALE;
     }
-    deliver(pool, reserve_in(pool, cache, index, max_u32(generation, next)), out, payload);
+    if (generation == 0 && is_spent(pool, index)) {
+        retire(pool, cache, index);
+        return ENTREG_FULL;
+    }
+    generation = generation != 0 ? generation : next_generation(pool, index);
+    deliver(pool, reserve_in(pool, cache, index, generation), out, payload);
     return ENTREG_OK;
 }
 

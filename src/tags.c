@@ -28,7 +28,7 @@ static size_t first_entry(struct history history, uint32_t tag) {
 }
 
 /** Whether a pool of this configuration would have a slot to spawn in. */
-static bool has_generations(const struct saved_tags *saved, const entreg_pool_config *config) {
+static bool has_generations(const struct tag_record *saved, const entreg_pool_config *config) {
     const uint32_t last = last_generation_for(config);
     const uint32_t first = config->fixed_slots < config->capacity ? config->fixed_slots : 0;
     uint32_t usable = config->capacity - first;
@@ -45,7 +45,8 @@ const char *er_tag_problem(const entreg_registry *registry, const entreg_pool_co
     if (sync_load(&registry->tags.used[config->tag / 64], RELAXED) & bit_at(config->tag)) {
         return "tag must be one that no other pool of the registry has";
     }
-    return has_generations(&registry->tags.saved, config)
+    return has_generations(&registry->tags.saved, config) &&
+                   has_generations(&registry->tags.issued, config)
                ? NULL
                : "tag must have generations left: its earlier pools spent all that generation_bits "
                  "allows";
@@ -75,11 +76,17 @@ bool er_tags_allocate(const entreg_registry *registry, struct history *history) 
     return allocated;
 }
 
-void er_tags_replace(entreg_registry *registry, struct history history) {
-    if (registry->tags.saved.history.entries) {
-        arena_release(arena_of(registry->tags.saved.history), registry->allocator);
+static void replace_history(const entreg_registry *registry, struct tag_record *record,
+                            struct history history) {
+    if (record->history.entries) {
+        arena_release(arena_of(record->history), registry->allocator);
     }
-    registry->tags.saved.history = history;
+    record->history = history;
+}
+
+void er_tags_free(entreg_registry *registry) {
+    replace_history(registry, &registry->tags.saved, (struct history){0});
+    replace_history(registry, &registry->tags.issued, (struct history){0});
 }
 
 /** A history with no entries allocated only counts. */
@@ -90,21 +97,23 @@ static void append_entry(struct history *history, struct history_entry entry) {
     history->length++;
 }
 
-/** Makes `merged` the registry's history together with the pool's slots. */
-static void merge_history(const entreg_pool *pool, struct history *merged) {
-    const struct history old = pool->registry->tags.saved.history;
+/** Makes `merged` a record's history together with the pool's slots and `abandoned`. */
+static void merge_history(const entreg_pool *pool, const struct tag_record *record,
+                          const struct abandoned *abandoned, struct history *merged) {
+    const struct history old = record->history;
     const uint32_t tag = pool->config.tag;
     size_t at = 0;
     merged->length = 0;
     while (at < old.length && old.entries[at].tag < tag) {
         append_entry(merged, old.entries[at++]);
     }
-    for (uint32_t index = 0; index < extent_of(pool); index++) {
-        uint32_t generation = word_generation(peek_word(pool, index));
+    for (uint32_t index = 0; index < max_u32(extent_of(pool), abandoned->end); index++) {
+        uint32_t generation = max_u32(word_generation(peek_word(pool, index)),
+                                      abandoned_generation(abandoned, index));
         if (at < old.length && old.entries[at].tag == tag && old.entries[at].index == index) {
             generation = max_u32(generation, old.entries[at++].generation);
         }
-        if (generation > pool->generation_floor) {
+        if (generation > record->floors[tag]) {
             append_entry(merged, (struct history_entry){tag, index, generation});
         }
     }
@@ -113,25 +122,50 @@ static void merge_history(const entreg_pool *pool, struct history *merged) {
     }
 }
 
-void er_tags_remember(const entreg_pool *pool) {
-    uint32_t highest = pool->generation_floor;
+static void remember(const entreg_pool *pool, struct tag_record *record,
+                     const struct abandoned *abandoned) {
+    const uint32_t floor = record->floors[pool->config.tag];
+    uint32_t highest = max_u32(floor, abandoned->highest);
     FOR_EACH_USED_GROUP(group, pool) {
         for (uint32_t step = 0; step < slots_in_group(pool, group); step++) {
             highest =
                 max_u32(highest, word_generation(peek_word(pool, group * GROUP_SLOTS + step)));
         }
     }
-    if (highest > pool->generation_floor && highest > pool->last_generation / 2) {
+    if (highest > floor && highest > pool->last_generation / 2) {
         struct history merged = {0};
-        merge_history(pool, &merged);
+        merge_history(pool, record, abandoned, &merged);
         if (er_tags_allocate(pool->registry, &merged)) {
-            merge_history(pool, &merged);
-            er_tags_replace(pool->registry, merged);
+            merge_history(pool, record, abandoned, &merged);
+            replace_history(pool->registry, record, merged);
             return;
         }
     }
     /* Raising the floor is always safe, so it also serves when memory has run out. */
-    er_tags_set_floor(pool->registry, pool->config.tag, highest);
+    record->floors[pool->config.tag] = highest;
+}
+
+void er_tags_remember(const entreg_pool *pool) {
+    remember(pool, &pool->registry->tags.saved, &(struct abandoned){0});
+}
+
+void er_tags_remember_issued(const entreg_pool *pool) {
+    if (!is_deterministic(pool->registry)) {
+        remember(pool, &pool->registry->tags.issued, &pool->abandoned);
+    }
+}
+
+void er_tags_inherit_issued(entreg_pool *pool) {
+    const struct tag_record *issued = &pool->registry->tags.issued;
+    pool->abandoned.floor = pool->abandoned.highest = issued->floors[pool->config.tag];
+    pool->abandoned.any = pool->abandoned.floor > pool->generation_floor;
+    const size_t end = first_entry(issued->history, pool->config.tag + 1);
+    for (size_t at = first_entry(issued->history, pool->config.tag); at < end; at++) {
+        const struct history_entry entry = issued->history.entries[at];
+        if (entry.index < pool->config.capacity) {
+            er_abandon(pool, entry.index, min_u32(entry.generation, pool->last_generation));
+        }
+    }
 }
 
 void er_tags_set_floor(entreg_registry *registry, uint32_t tag, uint32_t floor) {
@@ -176,7 +210,7 @@ static bool entry_matters(const entreg_registry *registry, struct history_entry 
 
 void er_tags_save(struct snapshot_writer *out, const entreg_registry *registry,
                   const atomic64 *tags) {
-    const struct saved_tags *saved = &registry->tags.saved;
+    const struct tag_record *saved = &registry->tags.saved;
     FOR_EACH_BIT(tag, tags, TAGS, RELAXED) {
         if (saved->floors[tag] != 0) {
             put_u32s(out, (const uint32_t[]){tag, saved->floors[tag]}, 2);
@@ -228,7 +262,7 @@ void er_tags_restore(struct snapshot_reader *in, entreg_registry *registry, cons
     }
     keep_entries(old, &at, TAGS, tags, merged);
     if (in->applying) {
-        er_tags_replace(registry, *merged);
+        replace_history(registry, &registry->tags.saved, *merged);
         FOR_EACH_BIT(tag, tags, TAGS, RELAXED) {
             er_tags_set_floor(registry, tag, in->floors[tag]);
         }

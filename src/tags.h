@@ -4,7 +4,11 @@
  * Usually it remembers one number, the tag's floor: the highest generation that any slot issued.
  * But with that alone, one busy slot would use up the generations of all. So if a pool is destroyed
  * when any of its slots has used more than half of its generations, the floor is not raised.
- * Instead the registry adds the last generation of each used slot to a table, the *history*. */
+ * Instead the registry adds the last generation of each used slot to a table, the *history*.
+ *
+ * A restore replaces the floors and the history with the snapshot's. So an ordinary registry keeps
+ * a second record of the same kind, which no restore changes, and which also covers the pools'
+ * abandoned handles (abandoned.h). */
 #ifndef ENTREG_TAGS_H
 #define ENTREG_TAGS_H
 
@@ -23,15 +27,15 @@ struct history {
     size_t length;
 };
 
-/* The part that a snapshot keeps. Only a destroy or a restore changes it. */
-struct saved_tags {
+struct tag_record {
     uint32_t floors[TAGS];
     struct history history;
 };
 
 struct tags {
     atomic64 used[TAGS / 64];
-    struct saved_tags saved;
+    struct tag_record saved;  /* what a snapshot keeps; only a destroy or a restore changes it */
+    struct tag_record issued; /* only a destroy changes it, and only in an ordinary registry */
 };
 
 /** NULL if the configuration's tag is unused and has generations left, or else a sentence that says
@@ -42,8 +46,14 @@ const char *er_tag_problem(const entreg_registry *registry, const entreg_pool_co
 bool er_tag_try_take(entreg_registry *registry, const entreg_pool_config *config);
 void er_tag_release(entreg_registry *registry, uint32_t tag);
 
-/** Records the generations of a pool that is being destroyed. */
+/** Adds the generations in a pool's slot words to the record `saved`. */
 void er_tags_remember(const entreg_pool *pool);
+
+/** Adds all that a pool has issued to the record `issued`, when the pool is being destroyed. */
+void er_tags_remember_issued(const entreg_pool *pool);
+
+/** Tells a new pool what the record `issued` has for its tag. */
+void er_tags_inherit_issued(entreg_pool *pool);
 
 /** Makes the pool's unused slots start above the generations that its tag has already issued. */
 void er_tags_inherit(entreg_pool *pool);
@@ -51,8 +61,8 @@ void er_tags_inherit(entreg_pool *pool);
 /** Allocates `history->length` entries. It returns false if there is no memory. */
 bool er_tags_allocate(const entreg_registry *registry, struct history *history);
 
-/** Releases the registry's history, and installs another, which may be empty. */
-void er_tags_replace(entreg_registry *registry, struct history history);
+/** Releases the memory of both records. */
+void er_tags_free(entreg_registry *registry);
 
 void er_tags_set_floor(entreg_registry *registry, uint32_t tag, uint32_t floor);
 

@@ -3,6 +3,7 @@
 #ifndef ENTREG_TYPES_H
 #define ENTREG_TYPES_H
 
+#include "abandoned.h"
 #include "bitmap.h"
 #include "claims.h"
 #include "collector.h"
@@ -100,6 +101,8 @@ struct entreg_pool {
     uint32_t unfixed_slots;     /* how many slots a spawn can choose from */
     /* Whether entreg_spawn and entreg_kill may take their short paths in this pool and program. */
     bool short_spawns, short_kills;
+    bool has_default_tag; /* the configuration left the tag to the registry */
+    struct abandoned abandoned;
     entreg_pool_config config;  /* with the defaults filled in */
     atomic64 *counting_workers; /* see counters.h */
 

@@ -40,6 +40,7 @@ static unsigned spawn_answers(const struct worker *worker, const struct pool *po
 static bool took_slots(const char *call, entreg_status status, struct worker *worker,
                        struct pool *pool, const entreg_handle *handles, uint32_t count,
                        enum life life) {
+    follow_retirements(pool);
     const bool ok = answered(call, status, spawn_answers(worker, pool, count));
     add_to_history(pool, status);
     if (is_deterministic()) {
@@ -141,9 +142,10 @@ static void reserve_at(struct worker *worker, struct pool *pool) {
     entreg_handle handle = NOT_WRITTEN;
     void *payload = &handle;
     TRACE(worker, "reserve_at %" PRIu32 " in pool %" PRIu32, index, pool->config.tag);
-    if (answered("reserve_at",
-                 entreg_reserve_at(worker->real, pool->real, index, &handle, &payload),
-                 chosen_slot_answers(worker, pool, index))) {
+    const entreg_status status =
+        entreg_reserve_at(worker->real, pool->real, index, &handle, &payload);
+    follow_retirements(pool);
+    if (answered("reserve_at", status, chosen_slot_answers(worker, pool, index))) {
         TRACE_MORE(" %s", show(handle));
         CHECK_EQUAL(entreg_handle_index(handle), index);
         fill_in(pool, issue(pool, handle, RESERVED), payload);
@@ -178,8 +180,7 @@ static void reserve_exact(struct worker *worker, struct pool *pool) {
     if (answered("reserve_exact", entreg_reserve_exact(worker->real, handle, &payload),
                  exact_answers(worker, handle))) {
         pool = pool_of(handle);
-        pool->slots[entreg_handle_index(handle)].generation = entreg_handle_generation(handle) - 1;
-        fill_in(pool, issue(pool, handle, RESERVED), payload);
+        fill_in(pool, issue_exactly(pool, handle, RESERVED), payload);
     } else {
         CHECK(!payload);
     }

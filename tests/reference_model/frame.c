@@ -308,6 +308,7 @@ static void set_delay(struct worker *worker, struct pool *pool) {
     TRACE(worker, "pool_set_delay %" PRIu64 " in pool %" PRIu32, pool->config.reuse_delay_ns,
           pool->config.tag);
     entreg_pool_set_delay(pool->real, pool->config.reuse_delay_ns);
+    pool->delay_was_set = true;
 }
 
 const struct operation frame_operations[] = {{"tick", tick_once, 36, OK | WAITING | INVALID},

@@ -5,11 +5,15 @@ static uint32_t least_of(uint32_t a, uint32_t b) {
     return a < b ? a : b;
 }
 
+uint32_t configured_quota(const struct pool *pool) {
+    const uint32_t share = pool->config.capacity / (16 * model.config.lanes);
+    const uint32_t quota = pool->config.lane_quota != 0 ? pool->config.lane_quota : share;
+    return quota != 0 ? quota : 1;
+}
+
 void open_lanes(struct pool *pool) {
     for (uint32_t lane = 0; lane < model.config.lanes; lane++) {
-        const uint32_t share = pool->config.capacity / (16 * model.config.lanes);
-        const uint32_t quota = pool->config.lane_quota != 0 ? pool->config.lane_quota : share;
-        pool->lanes[lane].quota = quota != 0 ? quota : 1;
+        pool->lanes[lane].quota = configured_quota(pool);
     }
     refill_lanes(pool);
 }
@@ -76,6 +80,7 @@ static void set_quota(struct worker *worker, struct pool *pool) {
           pool->config.tag);
     if (answered("set_quota", entreg_set_quota(pool->real, lane, quota), is_valid ? OK : INVALID)) {
         pool->lanes[lane].quota = quota;
+        pool->lanes[lane].quota_was_set = true;
     }
 }
 

@@ -89,6 +89,7 @@ struct pool_hold {
 /** The headers do not say how scarce slots are shared out, so a stock is known within bounds. */
 struct lane {
     uint32_t quota, least, most;
+    bool quota_was_set;
 };
 
 struct pool {
@@ -96,7 +97,13 @@ struct pool {
     entreg_pool *real;
     /** With the tag, generation_bits and the present delay filled in. */
     entreg_pool_config config;
+    uint64_t configured_delay_ns;
+    bool delay_was_set;
     struct slot *slots;
+    /** For each slot, a generation that no restore takes back. It stays 0 in deterministic mode. */
+    uint32_t *abandoned;
+    /** Some slot has its last generation there. */
+    bool has_spent_slots;
     /** Generations up to this belong to the tag's earlier pools. */
     uint32_t spent_before;
     /** One past the highest slot that was ever issued, or that inherited its own generation. */
@@ -152,6 +159,8 @@ struct model {
     entreg_registry *registry;
     entreg_config config;
     struct world world;
+    /** What the destroyed pools of an ordinary registry have issued. No restore changes it. */
+    struct tag issued[ENTREG_MAX_TAG + 1];
     struct worker workers[WORKERS];
     /** Lets the checks look without disturbing the other workers. */
     entreg_worker *observer;
@@ -269,8 +278,12 @@ bool resolves(const struct slot *slot);
 bool is_held(const struct entity *entity);
 /** The slot, if `handle` resolves in `pool`. */
 struct slot *resolved_in(const struct pool *pool, entreg_handle handle);
-/** Checks that a pool may issue `handle` now, and starts its entity. */
+/** Checks that `handle` is the next that its slot must issue, and starts its entity. */
 struct slot *issue(struct pool *pool, entreg_handle handle, enum life life);
+/** The same for a handle that the caller chose, which may be an abandoned one. */
+struct slot *issue_exactly(struct pool *pool, entreg_handle handle, enum life life);
+/** A call that takes slots retires those that it meets whose last generation is abandoned. */
+void follow_retirements(struct pool *pool);
 /** `killer` is NULL for the tick. */
 void mark_dead(const struct pool *pool, struct slot *slot, struct worker *killer);
 /** Kills the entity if it is alive, and says whether it was. */
@@ -295,12 +308,16 @@ struct pool *add_pool(const entreg_pool_config *config);
 /** A plain pool has no finalizer, zones or parents, if the model can do without the first. */
 entreg_pool_config choose_config(uint32_t capacity, bool is_plain);
 void add_chosen_pool(void);
+void destroy_pool(struct worker *worker, struct pool *pool);
 
 /* tags.c */
 bool tag_is_usable(const entreg_pool_config *config);
 /** Makes the slots from `first` on as they are in a new pool. */
 void inherit_generations(struct pool *pool, uint32_t first);
-void leave_generations(const struct pool *pool);
+void inherit_abandoned(struct pool *pool);
+/** Call it before a restore replaces the slots. */
+void abandon_generations(struct pool *pool);
+void leave_generations(struct pool *pool);
 void forget_histories(void);
 
 /* workers.c */
@@ -385,6 +402,7 @@ void audit_zones(entreg_section section, struct pool *pool);
 /* lanes.c */
 void set_lane(struct worker *worker, uint32_t lane);
 void claim_one(struct worker *worker, struct pool *pool);
+uint32_t configured_quota(const struct pool *pool);
 void open_lanes(struct pool *pool);
 void refill_lanes(struct pool *pool);
 unsigned lane_answers(const struct worker *worker, const struct pool *pool, uint32_t count);

@@ -51,6 +51,7 @@ void open_registry(void) {
         config->lag_ticks = DEFAULT_LAG_TICKS;
     }
     model.world = (struct world){0};
+    memset(model.issued, 0, sizeof model.issued);
     CHECK(entreg_attach(model.registry, "observer", &model.observer) == ENTREG_OK);
     attach_first_worker();
 }
@@ -60,6 +61,7 @@ static void forget_pool(struct pool *pool) {
     leave_generations(pool);
     lose_parents_in(pool);
     free(pool->slots);
+    free(pool->abandoned);
     *pool = (struct pool){0};
 }
 
@@ -141,9 +143,13 @@ struct pool *add_pool(const entreg_pool_config *config) {
         return NULL;
     }
     TRACE_MORE(" pool %" PRIu32, full.tag);
-    *pool = (struct pool){
-        .real = real, .config = full, .slots = calloc(full.capacity, sizeof(struct slot))};
-    CHECK(pool->slots);
+    *pool = (struct pool){.real = real,
+                          .config = full,
+                          .configured_delay_ns = full.reuse_delay_ns,
+                          .slots = calloc(full.capacity, sizeof(struct slot)),
+                          .abandoned = calloc(full.capacity, sizeof(uint32_t))};
+    CHECK(pool->slots && pool->abandoned);
+    inherit_abandoned(pool);
     inherit_generations(pool, 0);
     find_columns(pool);
     open_lanes(pool);
@@ -210,7 +216,7 @@ static void create_pool(struct worker *worker, struct pool *pool) {
     model.allocation_fails = false;
 }
 
-static void destroy_pool(struct worker *worker, struct pool *pool) {
+void destroy_pool(struct worker *worker, struct pool *pool) {
     (void)worker;
     if (one_in(2)) {
         leave_all();

@@ -92,19 +92,46 @@ struct slot *resolved_in(const struct pool *pool, entreg_handle handle) {
     return pool_of(handle) == pool && resolves(slot) ? slot : NULL;
 }
 
-struct slot *issue(struct pool *pool, entreg_handle handle, enum life life) {
+struct slot *issue_exactly(struct pool *pool, entreg_handle handle, enum life life) {
     const uint32_t index = entreg_handle_index(handle);
     CHECK(entreg_handle_tag(handle) == pool->config.tag && index < pool->config.capacity);
     struct slot *slot = &pool->slots[index];
     CHECK(slot->life == FREE);
-    CHECK_EQUAL(handle >> 36, slot->generation + 1);
-    slot->generation++;
+    CHECK(handle >> 36 > slot->generation && handle >> 36 <= last_generation(&pool->config));
+    slot->generation = entreg_handle_generation(handle);
     slot->life = life;
     slot->is_resident = true;
     slot->entity = (struct entity){0};
     pool->extent = index < pool->extent ? pool->extent : index + 1;
     add_to_history(pool, handle);
     return slot;
+}
+
+struct slot *issue(struct pool *pool, entreg_handle handle, enum life life) {
+    const uint32_t index = entreg_handle_index(handle);
+    CHECK(index < pool->config.capacity);
+    const uint32_t present = pool->slots[index].generation;
+    CHECK_EQUAL(handle >> 36,
+                1 + (present > pool->abandoned[index] ? present : pool->abandoned[index]));
+    return issue_exactly(pool, handle, life);
+}
+
+static bool is_spent(const struct pool *pool, uint32_t index) {
+    return pool->slots[index].life == FREE &&
+           pool->abandoned[index] == last_generation(&pool->config);
+}
+
+void follow_retirements(struct pool *pool) {
+    const uint32_t last = last_generation(&pool->config);
+    for (uint32_t index = 0; pool->has_spent_slots && index < pool->config.capacity; index++) {
+        if (is_spent(pool, index) &&
+            entreg_state_of(model.registry, make_handle(pool->config.tag, index, last)) ==
+                ENTREG_STATE_DEAD) {
+            pool->slots[index].life = RETIRED;
+            pool->slots[index].generation = last;
+            pool->extent = index < pool->extent ? pool->extent : index + 1;
+        }
+    }
 }
 
 void mark_dead(const struct pool *pool, struct slot *slot, struct worker *killer) {

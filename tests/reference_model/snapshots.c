@@ -158,13 +158,22 @@ static unsigned restore_answers(struct selection selection, bool is_intact) {
     return unless_valid(allowed, is_valid) | (has_shrunk ? INVALID : 0U);
 }
 
-/** The hash covers capacity and min_free, which a restore leaves as they are. */
+static bool has_saved_settings(const struct pool *pool, const struct pool *old) {
+    bool is_same = pool->config.capacity == old->config.capacity &&
+                   pool->config.min_free == old->config.min_free &&
+                   pool->config.reuse_delay_ns == old->config.reuse_delay_ns;
+    for (uint32_t lane = 0; lane < model.config.lanes; lane++) {
+        is_same &= pool->lanes[lane].quota == old->lanes[lane].quota;
+    }
+    return is_same;
+}
+
+/** The hash covers settings that a restore may take from the configuration. */
 static void check_restored_hashes(struct selection selection) {
     bool is_as_saved = selection.count == 0 && saved.selection.count == 0;
     EACH_SELECTED(pool, selection) {
         const struct pool *old = saved_pool(pool->config.tag);
-        if (pool->config.capacity == old->config.capacity &&
-            pool->config.min_free == old->config.min_free) {
+        if (has_saved_settings(pool, old)) {
             CHECK_EQUAL(hash_of(select_only(pool)), saved.pool_hashes[old - saved.world.pools]);
         } else {
             is_as_saved = false;
@@ -174,15 +183,23 @@ static void check_restored_hashes(struct selection selection) {
 }
 
 static void restore_pool(struct pool *pool, const struct pool *old) {
+    abandon_generations(pool);
     const struct pool now = *pool;
     *pool = *old;
     pool->real = now.real;
     pool->slots = now.slots;
+    pool->abandoned = now.abandoned;
+    pool->has_spent_slots = now.has_spent_slots;
     pool->config = now.config;
+    pool->configured_delay_ns = now.configured_delay_ns;
     memcpy(pool->columns, now.columns, sizeof now.columns);
     memcpy(pool->pool_holds, now.pool_holds, sizeof now.pool_holds);
     pool->restored_journals = 2;
-    pool->config.reuse_delay_ns = old->config.reuse_delay_ns;
+    pool->config.reuse_delay_ns =
+        old->delay_was_set ? old->config.reuse_delay_ns : now.configured_delay_ns;
+    for (struct lane *lane = pool->lanes; lane < pool->lanes + model.config.lanes; lane++) {
+        lane->quota = lane->quota_was_set ? lane->quota : configured_quota(pool);
+    }
     inherit_generations(pool, old->extent);
     for (uint32_t index = 0; index < old->extent; index++) {
         struct slot *slot = &pool->slots[index];
@@ -307,8 +324,8 @@ static void restore_elsewhere(struct worker *worker, struct pool *pool) {
     }
 }
 
-/** Rolls one pool back, after the others have had time to refer to its newer entities. It then
- *  issues their handles again. */
+/** Rolls one pool back, after the others have had time to refer to its newer entities. In
+ *  deterministic mode it then issues their handles again. */
 static void roll_back(struct worker *worker, struct pool *pool) {
     const struct selection selection = select_only(pool);
     finish_frame(worker, selection);
@@ -329,8 +346,29 @@ static void roll_back(struct worker *worker, struct pool *pool) {
     }
 }
 
+/** Makes the pool again between a save and its restore, as a patch or a change of level would. */
+static void restore_into_heir(struct worker *worker, struct pool *pool) {
+    finish_frame(worker, ALL_POOLS);
+    if (!save_pools(worker, ALL_POOLS)) {
+        return;
+    }
+    spawn_many(worker, pool);
+    drop_all(worker, pool);
+    entreg_pool_config config = pool->config;
+    config.reuse_delay_ns = one_in(2) ? choose_duration() : 0;
+    config.lane_quota = is_deterministic() ? choose(config.capacity + 1) : 0;
+    destroy_pool(worker, pool);
+    pool = add_pool(&config);
+    if (pool) {
+        spawn_one(worker, pool);
+        restore_pools(worker, ALL_POOLS, false);
+        spawn_many(worker, pool);
+    }
+}
+
 const struct operation snapshot_operations[] = {{"save", save_now, 4, OK | FULL | BUSY | INVALID},
                                                 {"restore", restore_now, 5, OK | BUSY | INVALID},
                                                 {"restore elsewhere", restore_elsewhere, 1, 0},
                                                 {"a rollback", roll_back, 1, 0},
+                                                {"restore into an heir", restore_into_heir, 1, 0},
                                                 {NULL, NULL, 0, 0}};

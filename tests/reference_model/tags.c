@@ -1,7 +1,8 @@
 /* What a destroyed pool leaves to its tag's next pool, so that no handle repeats.
  *
  * Usually that is a floor: the highest generation of any slot. Once a slot has passed half of its
- * generations, the pool leaves each slot's own generation instead, if there is memory for that. */
+ * generations, the pool leaves each slot's own generation instead, if there is memory for that.
+ * An ordinary registry keeps a second such record, which no restore takes back. */
 #include "model.h"
 
 /** Never changed once it is made, so a saved world can share it. */
@@ -26,10 +27,12 @@ static uint32_t spent_in(const struct tag *tag, uint32_t index) {
 bool tag_is_usable(const entreg_pool_config *config) {
     const uint32_t first = config->fixed_slots < config->capacity ? config->fixed_slots : 0;
     bool has_a_slot = false;
+    bool has_a_new_handle = false;
     for (uint32_t index = first; index < config->capacity; index++) {
         has_a_slot |= spent_in(&model.world.tags[config->tag], index) < last_generation(config);
+        has_a_new_handle |= spent_in(&model.issued[config->tag], index) < last_generation(config);
     }
-    return has_a_slot && !pool_of(config->tag);
+    return has_a_slot && has_a_new_handle && !pool_of(config->tag);
 }
 
 void inherit_generations(struct pool *pool, uint32_t first) {
@@ -44,26 +47,62 @@ void inherit_generations(struct pool *pool, uint32_t first) {
     }
 }
 
-void leave_generations(const struct pool *pool) {
-    struct tag *tag = &model.world.tags[pool->config.tag];
-    uint32_t highest = pool->spent_before;
-    EACH_SLOT(slot, pool) {
-        highest = larger_of(highest, slot->generation);
+static void abandon(struct pool *pool, uint32_t index, uint32_t generation) {
+    const uint32_t last = last_generation(&pool->config);
+    pool->abandoned[index] =
+        larger_of(pool->abandoned[index], generation < last ? generation : last);
+    pool->has_spent_slots |= generation >= last;
+}
+
+void inherit_abandoned(struct pool *pool) {
+    for (uint32_t index = 0; index < pool->config.capacity; index++) {
+        abandon(pool, index, spent_in(&model.issued[pool->config.tag], index));
+    }
+}
+
+/** The generation that a slot has reached in this pool, or 0. */
+static uint32_t own_generation(const struct pool *pool, uint32_t index) {
+    return index < pool->extent && pool->slots[index].generation > pool->spent_before
+               ? pool->slots[index].generation
+               : 0;
+}
+
+void abandon_generations(struct pool *pool) {
+    for (uint32_t index = 0; !is_deterministic() && index < pool->extent; index++) {
+        abandon(pool, index, own_generation(pool, index));
+    }
+}
+
+static uint32_t abandoned_in(const struct pool *pool, uint32_t index) {
+    return index < pool->config.capacity ? pool->abandoned[index] : 0;
+}
+
+static void leave_in(struct tag *tag, const struct pool *pool,
+                     uint32_t (*generation_of)(const struct pool *pool, uint32_t index)) {
+    uint32_t highest = tag->floor;
+    for (uint32_t index = 0; index < pool->config.capacity; index++) {
+        highest = larger_of(highest, generation_of(pool, index));
     }
     if (highest <= last_generation(&pool->config) / 2 || model.allocation_fails) {
         tag->floor = highest;
         return;
     }
-    const uint32_t length = larger_of(pool->extent, tag->history ? tag->history->length : 0);
+    const uint32_t length =
+        larger_of(pool->config.capacity, tag->history ? tag->history->length : 0);
     struct slot_history *history = malloc(sizeof *history + length * sizeof(uint32_t));
     CHECK(history);
     history->length = length;
     for (uint32_t index = 0; index < length; index++) {
-        const uint32_t own = index < pool->extent ? pool->slots[index].generation : 0;
-        history->generations[index] = larger_of(own, spent_in(tag, index));
+        history->generations[index] = larger_of(generation_of(pool, index), spent_in(tag, index));
     }
     history->made_before = newest;
     tag->history = newest = history;
+}
+
+void leave_generations(struct pool *pool) {
+    leave_in(&model.world.tags[pool->config.tag], pool, own_generation);
+    abandon_generations(pool);
+    leave_in(&model.issued[pool->config.tag], pool, abandoned_in);
 }
 
 void forget_histories(void) {

@@ -245,11 +245,11 @@ static size_t bytes_for(uint32_t lanes, entreg_pool_config config) {
     return heap.last_bytes;
 }
 
-Test(memory, bookkeeping_is_at_most_12_bytes_a_slot) {
+Test(memory, bookkeeping_is_at_most_16_bytes_a_slot) {
     for (uint32_t capacity = 65536; capacity <= ENTREG_MAX_CAPACITY; capacity *= 4) {
         const size_t bytes =
             bytes_for(0, (entreg_pool_config){.capacity = capacity, .payload_size = 64});
-        cr_assert_leq(bytes, (size_t)(64 + 12) * capacity, "%zu bytes for %u", bytes, capacity);
+        cr_assert_leq(bytes, (size_t)(64 + 16) * capacity, "%zu bytes for %u", bytes, capacity);
     }
 }
 

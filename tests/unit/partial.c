@@ -214,7 +214,12 @@ static void cross_the_line(uint32_t lanes) {
     restore_with(&world, only_pool(&world.pool), snapshot);
     cr_assert(entreg_is_alive(other, orphan) && entreg_is_alive(world.pool, boats[1]));
     /* A stranger with the abandoned handle does not adopt the orphan. */
-    ASSERT_EQ(spawn(worker, world.pool), abandoned);
+    if (world.deterministic) {
+        ASSERT_EQ(spawn(worker, world.pool), abandoned);
+    } else {
+        ASSERT_OK(entreg_reserve_exact(worker, abandoned, NULL));
+        ASSERT_OK(entreg_publish(worker, abandoned));
+    }
     tick(&world, 0);
     cr_assert_not(entreg_is_alive(other, orphan));
     cr_assert_not(entreg_is_alive(world.pool, boats[1]));

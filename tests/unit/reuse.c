@@ -193,33 +193,3 @@ Test(reuse, the_hash_is_the_same_before_a_save_after_it_after_its_restore_and_af
         close_churn(churn);
     }
 }
-
-static uint64_t digest_of_frames(struct churn *churn) {
-    uint64_t digest = 0;
-    for (uint32_t frame = 0; frame < 12; frame++) {
-        play_frame(churn, 1 + random_below(&churn->random, 700));
-        for (uint32_t at = 0; at < churn->count; at++) {
-            digest = random_mix(digest + churn->living[at]);
-        }
-    }
-    return digest;
-}
-
-Test(reuse, a_lone_busy_worker_gets_the_same_handles_after_a_restore) {
-    needs_recycling_within_one_tick();
-    for (size_t at = 0; at < COUNT_OF(deaths); at++) {
-        struct churn *churn = open_churn((entreg_pool_config){0}, 2000, deaths[at]);
-        static struct churn lone;
-        const struct snapshot snapshot = save_world(&churn->world);
-        uint64_t digests[2];
-        for (size_t round = 0; round < 2; round++) {
-            lone = *churn;
-            lone.workers[0] = lone.workers[1] = lone.workers[2] = churn->world.worker;
-            digests[round] = digest_of_frames(&lone);
-            restore_world(&churn->world, snapshot);
-        }
-        ASSERT_EQ(digests[0], digests[1]);
-        free(snapshot.bytes);
-        close_churn(churn);
-    }
-}

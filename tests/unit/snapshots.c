@@ -36,7 +36,7 @@ Test(snapshots, an_empty_registry_comes_back_empty) {
     ASSERT_EQ(registry_stats(world.registry).ticks, 0);
     cr_assert_not(resolves(world.worker, world.pool, ENTREG_NULL));
     ASSERT_EQ(entreg_state_of(world.registry, first), ENTREG_STATE_FOREIGN);
-    ASSERT_EQ(spawn(world.worker, world.pool), first); /* abandoned, so issued again */
+    cr_assert_neq(spawn(world.worker, world.pool), first);
     close_world(&world);
 }
 
@@ -202,39 +202,6 @@ Test(snapshots, a_small_snapshot_over_a_churned_pool_leaves_each_slot_to_be_issu
     cr_assert(all_differ(handles, CAPACITY));
     ASSERT_OK(entreg_detach(other));
     close_world(&world);
-}
-
-enum { CHURNED = 2000 };
-
-/** Kills a third and spawns as many again, three times. */
-static void churn(const struct world *world, entreg_handle handles[CHURNED]) {
-    for (uint32_t round = 0; round < 3; round++) {
-        for (uint32_t at = round; at < CHURNED; at += 3) {
-            ASSERT_OK(entreg_kill(world->worker, handles[at]));
-            handles[at] = spawn(world->worker, world->pool);
-        }
-        tick(world, 1);
-        await_recycling(world, world->pool, pool_stats(world->pool).corpses);
-    }
-}
-
-Test(snapshots, a_lone_worker_gets_the_same_ids_after_a_load_in_an_ordinary_registry) {
-    const entreg_pool_config config = {.capacity = 4 * CHURNED, .reuse_delay_ns = 1};
-    const struct world world = open_world(config);
-    static entreg_handle here[CHURNED], elsewhere[CHURNED];
-    ASSERT_OK(entreg_spawn_many(world.worker, world.pool, NULL, CHURNED, here));
-    churn(&world, here);
-    cr_assert_gt(pool_stats(world.pool).waiting, 0);
-    const struct snapshot snapshot = save_world(&world);
-    memcpy(elsewhere, here, sizeof here);
-    churn(&world, here);
-    close_world(&world);
-
-    const struct world loaded = open_world(config);
-    roll_back(&loaded, snapshot);
-    churn(&loaded, elsewhere);
-    cr_assert_arr_eq(elsewhere, here, sizeof here);
-    close_world(&loaded);
 }
 
 /* ---- Finalizers and hooks ---- */
@@ -436,26 +403,4 @@ Test(snapshots, dirty_memory_gives_the_same_bytes) {
         ASSERT_EQ(save_amid(0xa5, lanes, dirty, sizeof dirty), size);
         cr_assert_arr_eq(dirty, clean, size);
     }
-}
-
-Test(snapshots, a_lone_worker_goes_on_alike_after_a_load_whichever_shard_is_its_home) {
-    enum { SPAWNS = 2000 };
-    static entreg_handle handles[SPAWNS];
-    static char bytes[1 << 16];
-    size_t size = 0;
-    entreg_handle next[2];
-    for (int loading = 0; loading < 2; loading++) {
-        const struct world world = open_world((entreg_pool_config){0});
-        entreg_worker *second = add_worker(&world, "second");
-        if (loading) {
-            ASSERT_OK(entreg_restore(second, bytes, size, NULL));
-        } else {
-            ASSERT_OK(entreg_spawn_many(second, world.pool, NULL, SPAWNS, handles));
-            ASSERT_OK(entreg_save(second, bytes, sizeof bytes, &size, NULL));
-        }
-        next[loading] = spawn(second, world.pool);
-        ASSERT_OK(entreg_detach(second));
-        close_world(&world);
-    }
-    ASSERT_EQ(next[1], next[0]);
 }

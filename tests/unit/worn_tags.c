@@ -151,8 +151,9 @@ Test(worn_tags, saves_from_before_and_after_a_level_change_load_on_either_side) 
     restore_world(&world, early);
     ASSERT_STATS(world.pool, .free = 2);
     cr_assert(saves_as(&world, early));
-    change_level(&world, sized(2, BITS)); /* the rollback has undone the wear for good */
-    ASSERT_EQ(next_handle(&world, 0), forge_handle(1, 0, 1));
+    change_level(&world, sized(2, BITS)); /* The rollback has not undone the wear. */
+    ASSERT_EQ(spawn(world.worker, world.pool), forge_handle(1, 1, 1));
+    ASSERT_STATUS(entreg_spawn(world.worker, world.pool, NULL, NULL), ENTREG_FULL);
 
     const struct world restarted = open_world(sized(2, BITS));
     restore_world(&restarted, late);
@@ -175,7 +176,7 @@ Test(worn_tags, only_a_snapshot_with_generations_outside_any_pool_has_a_history)
     close_world(&world);
 }
 
-Test(worn_tags, a_restore_forgets_generations_that_were_remembered_since_the_save) {
+Test(worn_tags, generations_that_were_remembered_since_the_save_are_not_saved_but_stay_spent) {
     struct world world = open_world(sized(2, BITS));
     ASSERT_OK(entreg_pool_destroy(world.pool));
     const struct snapshot snapshot = save_world(&world);
@@ -183,8 +184,11 @@ Test(worn_tags, a_restore_forgets_generations_that_were_remembered_since_the_sav
     wear(&world, 0, LAST);
     ASSERT_OK(entreg_pool_destroy(world.pool));
     restore_world(&world, snapshot);
+    cr_assert(saves_as(&world, snapshot));
     world.pool = add_pool(&world, sized(2, BITS));
-    ASSERT_EQ(next_handle(&world, 0), forge_handle(1, 0, 1));
+    ASSERT_EQ(next_handle(&world, 1), forge_handle(1, 1, 1));
+    entreg_handle handle;
+    ASSERT_STATUS(entreg_reserve_at(world.worker, world.pool, 0, &handle, NULL), ENTREG_FULL);
     free(snapshot.bytes);
     close_world(&world);
 }
