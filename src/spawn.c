@@ -146,9 +146,8 @@ NEVER_INLINE entreg_status entreg_spawn(entreg_worker *worker, entreg_pool *pool
         const uint64_t word = peek_word(pool, index);
         ready->head = entreg_handle_index(word);
         ready->length--;
-        generation = max_u32((uint32_t)(word >> GENERATION_SHIFT),
-                             abandoned_generation(&pool->abandoned, index)) +
-                     1;
+        generation = (uint32_t)(word >> GENERATION_SHIFT) + 1;
+        generation = max_u32(generation, abandoned_generation(&pool->abandoned, index) + 1);
     } else if (cache->slots.mask.bits != 0) {
         index = mask_pop(&cache->slots.mask);
         generation = next_generation(pool, index);
@@ -285,7 +284,9 @@ static entreg_status reserve_chosen(entreg_worker *worker, entreg_pool *pool, ui
         return why_taken(peek_word(pool, index), index);
     }
     /* Check again, because the generation could change until we owned the slot. */
-    if (generation != 0 && generation < least_generation(pool, index)) {
+    const uint32_t next =
+        generation != 0 ? least_generation(pool, index) : next_generation(pool, index);
+    if (generation != 0 && generation < next) {
         er_alloc_free(pool, mask_of(index));
         return ENTREG_STALE;
     }
@@ -293,8 +294,7 @@ static entreg_status reserve_chosen(entreg_worker *worker, entreg_pool *pool, ui
         retire(pool, cache, index);
         return ENTREG_FULL;
     }
-    generation = generation != 0 ? generation : next_generation(pool, index);
-    deliver(pool, reserve_in(pool, cache, index, generation), out, payload);
+    deliver(pool, reserve_in(pool, cache, index, max_u32(generation, next)), out, payload);
     return ENTREG_OK;
 }
 

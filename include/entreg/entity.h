@@ -39,7 +39,8 @@ ENTREG_API entreg_status entreg_reserve_at(entreg_worker *worker, entreg_pool *p
 /** Reserves exactly `handle`, as a client does to mirror a server. Returns ENTREG_INVALID if no
  *  pool of this registry could issue that handle by this call. Otherwise it returns ENTREG_STALE if
  *  the slot has already reached that generation, and otherwise it behaves as entreg_reserve_at
- *  does. The generations that it skips count as spent. */
+ *  does. The generations that it skips count as spent. It may ask for a handle that a restore
+ *  has abandoned. */
 ENTREG_API entreg_status entreg_reserve_exact(entreg_worker *worker, entreg_handle handle,
                                               void **payload);
 

@@ -41,7 +41,8 @@ ENTREG_API size_t entreg_collect(entreg_worker *worker, size_t budget);
 ENTREG_API entreg_status entreg_drain(entreg_worker *worker, entreg_pool *pool);
 
 /** Changes the reuse delay, including for the corpses that are already waiting. If the new delay is
- *  shorter but not 0, those corpses may outlast it by up to 1/64 of the old delay. */
+ *  shorter but not 0, those corpses may outlast it by up to 1/64 of the old delay. A snapshot
+ *  keeps a delay that was set this way, whatever the configuration that loads it. */
 ENTREG_API void entreg_pool_set_delay(entreg_pool *pool, uint64_t reuse_delay_ns);
 
 /** The counts are exact while no call is under way. The first five then add up to the capacity. */

@@ -43,7 +43,8 @@ ENTREG_API uint32_t entreg_get_lane(const entreg_worker *worker);
 /** Sets the lane's quota: every tick from now on refills the lane's stock to this many slots of
  *  `pool`. The quota must not exceed the capacity. Raise it one tick ahead of a burst of spawns.
  *  Call this from that lane, or between frames. In a new pool, each lane starts with lane_quota
- *  slots in stock. */
+ *  slots in stock. A snapshot keeps a quota that was set this way, whatever the configuration that
+ *  loads it. */
 ENTREG_API entreg_status entreg_set_quota(entreg_pool *pool, uint32_t lane, uint32_t quota);
 
 /** Bids for the kill of an entity. The entity stays alive until the next tick, which kills it and

@@ -23,16 +23,21 @@ ENTREG_API entreg_status entreg_save(entreg_worker *worker, void *buffer, size_t
                                      const char **problem);
 
 /** Finalizes every entity, and replaces the registry's state with the saved one. Every handle then
- *  gives the same answers as it did at the save. Handles that were issued since the save are
- *  abandoned, and will be issued again. The clock, the pools' reuse delays and the lanes' quotas
- *  are restored too.
+ *  gives the same answers as it did at the save. The clock is restored too, and so are the reuse
+ *  delays and quotas that the game had set at run time. The others follow the configuration, except
+ *  that a snapshot of format version 1 or 2 keeps them all.
+ *
+ *  Handles that were issued since the save are abandoned. An ordinary registry never issues them
+ *  again, unless entreg_reserve_exact asks for one. A deterministic registry does issue them again:
+ *  what it does next depends only on the snapshot and the configuration.
  *
  *  The registry must have the same lanes and lag_ticks as the saved one. Its pools must have the
  *  same tags, generation_bits, fixed_slots and columns, and the same use of zones, the journal and
  *  parents. A pool with the saved `version` must also have the same payload_size and use of hooks;
  *  one with another version needs `upgrade`. Each pool's capacity must cover the slots that were
  *  used. In deterministic mode, capacity and min_free must also equal the saved ones. A pool may
- *  have been renamed, but a name that has moved to another tag is refused.
+ *  have been renamed if its configuration sets its tag. Another name on a default tag is refused,
+ *  and so is a name that has moved to another tag.
  *
  *  The whole snapshot is checked before anything is changed. The call returns:
  *  - ENTREG_INVALID if the snapshot is damaged, has a newer format, or does not match the registry;
@@ -52,7 +57,7 @@ typedef struct entreg_snapshot_options {
      *  and tick count.
      *
      *  Handles that cross the line are not changed. One that names a restored pool's entity from
-     *  after the save is abandoned like any other, and may be issued again. A child keeps its
+     *  after the save is abandoned like any other: see entreg_restore. A child keeps its
      *  parent if that handle still resolves after the restore, and otherwise dies in the next tick;
      *  until then entreg_parent_of gives a handle that never resolves. */
     entreg_pool *const *pools;
