@@ -9,21 +9,21 @@
 #   tests/unit            unit, coverage, samples      tests/weak_memory     verify
 #   tests/reference_model model                        tests/lock_freedom    lock-free
 #   tests/fuzz            fuzz                         tests/planted_faults  mutants, stress-faults
-#   tests/install         installcheck, abicheck
-#   tests/cross_platform  cross                        tests/cpp             (only in `make test`)
-#   tests/self_check      (CMake's ctest, and cross)   tests/debuggers       (only in `make test`)
-#   stress                stress, soak                 docs/examples         examples
-#   bench/battle          run                          bench/speed           bench
-#   bench/sharing         sharing
-# Each of these folders but self_check has a .mk file. It adds its quick checks to TEST_TARGETS, and
-# the packages that they need to TEST_PACKAGES.
+#   tests/install         installcheck, abicheck       tests/cpp             (only in the tests)
+#   tests/cross_platform  cross                        tests/debuggers       (only in the tests)
+#   tests/self_check      (CMake's ctest, and cross)   docs/examples         examples
+#   stress                stress, soak                 bench/speed           bench
+#   bench/battle          run                          bench/sharing         sharing
+# Each of these folders but self_check has a .mk file. It adds the checks of `make test` to
+# TEST_TARGETS, those of `make test-more` to MORE_TEST_TARGETS, and the packages that either needs
+# to TEST_PACKAGES.
 #
 # A listed target first installs the packages that are missing. It then starts a second make, which
 # can see them, on an inner target. Inner targets are only for the makefiles, and may change. They
 # are named VERB-SUBJECT or VERB-SUBJECT-VARIANT, with one of three verbs:
 #   build-  builds programs and runs nothing
 #   run-    does the work of a listed target
-#   test-   runs a check, usually a quick one for `make test`
+#   test-   runs a check, usually for `make test` or `make test-more`
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -38,7 +38,7 @@ include $(filter-out tests/cross_platform/%,$(wildcard tests/*.mk tests/*/*.mk))
 include $(wildcard stress/*.mk bench/*.mk bench/*/*.mk docs/examples/*.mk)
 include $(wildcard tests/cross_platform/*.mk) # last: it builds the other folders' programs
 
-.PHONY: all test run-test help clean
+.PHONY: all test run-test test-more run-test-more help clean
 all: $(LIBRARIES) ## build the static and shared libraries
 	@echo "Built $(LIBRARY_NAMES) $(VERSION)$(if $(CHECKED_FLAGS), (checked)) in $(BUILD)/release"
 ifndef WITH_CK
@@ -53,6 +53,12 @@ test: ## install what is missing, then run the tests and a short stress
 	@$(MAKE) $(PARALLEL) run-test
 	@echo "All tests passed"
 run-test: $(TEST_TARGETS)
+
+test-more: ## run the slower tests that make test leaves out
+	@$(NEED) $(sort $(PACKAGES) $(TEST_PACKAGES))
+	@$(MAKE) $(PARALLEL) run-test-more
+	@echo "All of the slower tests passed"
+run-test-more: $(MORE_TEST_TARGETS)
 
 help: ## list these targets
 	@sed -n 's/^\([a-z0-9-]*\):.* ## \(.*\)/\1|\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \

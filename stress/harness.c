@@ -205,7 +205,9 @@ void retry_while_waiting(struct actor *actor,
     const uint64_t deadline_ns = clock_now_ns() + TIMEOUT_NS;
     for (entreg_status status; (status = attempt(actor->worker, pool)) != ENTREG_OK;) {
         CHECK(status == ENTREG_WAITING);
-        CHECK(clock_now_ns() < deadline_ns);
+        if (clock_now_ns() >= deadline_ns) {
+            CHECK_FAILED("timed out while a call kept returning ENTREG_WAITING");
+        }
         sched_yield();
     }
 }

@@ -36,12 +36,22 @@ build-stress: $(STRESS_FILES)
 	@:
 build-late-use: $(LATE_USE_FILES)
 	@:
-# To stay short, it gives each feature's program one reclaimer, and only enough rounds for its goals.
-test-stress: $(STRESS_FILES)
-	@timeout 1200 $(STRESS_RUN) "$(RECLAIMERS)" "$(CORE_STRESS)" --seconds 1
-	@timeout 1200 $(STRESS_RUN) $(firstword $(RECLAIMERS)) "$(FEATURE_STRESS)" --seconds 0
+
+# `make test` runs each program once under each sanitizer, with only enough rounds for its goals.
+# `make test-more` adds the ordinary library, and gives the core's programs every reclaimer.
+QUICK_STRESS := test-stress-tsan test-stress-asan
+MORE_STRESS := $(STRESS_BUILDS:%=test-stress-core-%)
+stress_files = $(addprefix $(BUILD)/stress/%/,$(1))
+stress_test = timeout 1200 sh stress/run.sh $(BUILD)/stress $*
+
+.PHONY: $(STRESS_BUILDS:%=test-stress-%) $(MORE_STRESS) test-late-use
+test-stress: $(QUICK_STRESS)
+$(STRESS_BUILDS:%=test-stress-%): test-stress-%: $(call stress_files,$(STRESS_PROGRAMS))
+	@$(stress_test) $(firstword $(RECLAIMERS)) "$(STRESS_PROGRAMS)" --seconds 0
+$(MORE_STRESS): test-stress-core-%: $(call stress_files,$(CORE_STRESS))
+	@$(stress_test) "$(RECLAIMERS)" "$(CORE_STRESS)" --seconds 1
+test-late-use: $(LATE_USE_FILES)
 	@timeout 1200 $(LATE_USE_RUN)
-	@echo "stress: all passed"
 
 soak: ## run a billion mixed operations, and check the counts and the memory (ARGS=--help)
 	@$(NEED) $(PACKAGES)
@@ -58,4 +68,5 @@ test-leaks: $(BUILD)/stress/asan/leaks $(BUILD)/stress/asan-on-release/leaks
 	done
 	@echo "LeakSanitizer reports what the dead leaked, and nothing that the living own"
 
-TEST_TARGETS += test-stress test-leaks
+TEST_TARGETS += test-stress
+MORE_TEST_TARGETS += $(MORE_STRESS) test-stress-tsan-on-release test-late-use test-leaks

@@ -1,4 +1,4 @@
-# The battle: `make run`, and its checks in `make test`.
+# The battle: `make run`, and its checks in `make test-more`.
 
 BATTLE_SOURCES := $(wildcard bench/battle/*.c)
 
@@ -16,7 +16,7 @@ run-battle: $(BUILD)/release/battle
 	@$< $(ARGS)
 
 BATTLE_CHECKS := test-battle-release test-battle-asan test-battle-tsan
-TEST_TARGETS += $(BATTLE_CHECKS)
+MORE_TEST_TARGETS += $(BATTLE_CHECKS)
 
 .PHONY: $(BATTLE_CHECKS)
 test-battle-release: BATTLE_PARTS := audit extremes hashes resuming

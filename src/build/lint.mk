@@ -40,7 +40,7 @@ $(if $(LINT_FILES),,$(error FILES="$(FILES)" holds no C, C++ or Python))
 run-lint: $(call LINT_STAMPS,$(LINT_FILES))
 endif
 
-# The folders of src are layers. Only the objects of a checked build have all of the calls.
+# The folders of src are layers. A checked build makes other calls than a release, so both count.
 LAYER_VARIANTS := release asan
 .PHONY: test-layers
 test-layers: $(foreach name,$(LAYER_VARIANTS),$($(name)_LIBS))

@@ -26,11 +26,16 @@ $(RELOAD_PLUGINS): %: %.o
 $(RELOAD)/host: %: %.o $(SOURCES:%.c=$(BUILD)/release/%.o)
 	$(QUIET)$(release_LINK) -rdynamic -ldl
 
-.PHONY: test-cpp test-cpp-reload
-test-cpp: $(CPP_TESTS:%=$(BUILD)/asan/%) $(CPP_TESTS:%=$(BUILD)/cpp-clang/%) $(VTABLES)/vtables
+.PHONY: test-cpp test-cpp-asan test-cpp-clang test-cpp-vtables test-cpp-reload
+test-cpp: test-cpp-asan test-cpp-clang test-cpp-vtables
+test-cpp-asan: $(CPP_TESTS:%=$(BUILD)/asan/%)
+test-cpp-clang: $(CPP_TESTS:%=$(BUILD)/cpp-clang/%)
+test-cpp-vtables: $(VTABLES)/vtables
+test-cpp-asan test-cpp-clang test-cpp-vtables:
 	@$(foreach program,$^,$(program) &&) true
 test-cpp-reload: $(RELOAD)/host $(RELOAD_PLUGINS)
 	@$< $(RELOAD)/c_plugin with_finalizer && $< $(RELOAD)/cpp_plugin with_destructor with_hooks
 
-TEST_TARGETS += test-cpp test-cpp-reload
+TEST_TARGETS += test-cpp-clang
+MORE_TEST_TARGETS += test-cpp-asan test-cpp-vtables test-cpp-reload
 TEST_PACKAGES += g++ clang

@@ -11,5 +11,5 @@ $(DEBUGGER_SUBJECT).o: OBJECT_FLAGS = $(PROGRAM_FLAGS) -O0 -g
 test-debuggers: $(DEBUGGER_SUBJECT)
 	@python3 tests/debuggers/check.py $<
 
-TEST_TARGETS += test-debuggers
+MORE_TEST_TARGETS += test-debuggers
 TEST_PACKAGES += g++ gdb python3

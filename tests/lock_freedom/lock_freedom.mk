@@ -17,4 +17,4 @@ lock-free: ## stop a worker at every step of every call, and see the others fini
 test-lock-free: $(BUILD)/hooked/lock_free
 	@$<
 
-TEST_TARGETS += test-lock-free
+MORE_TEST_TARGETS += test-lock-free

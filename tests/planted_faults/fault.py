@@ -12,9 +12,10 @@ class Broken(Exception):
 
 
 class Check(NamedTuple):
-    """Shell commands that pass on the true source. The first to fail or hang catches the fault.
+    """Shell commands that pass on the true source. The first to fail catches the fault.
 
-    They run in a copy of the tree, after `make TARGET` with BUILD=build.
+    They run in a copy of the tree, after `make TARGET` with BUILD=build. A command that times out
+    catches nothing, and is reported apart.
     """
 
     target: str

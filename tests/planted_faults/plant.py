@@ -28,6 +28,8 @@ SUITES: dict[str, Callable[[], list[Mutant]]] = {
 }
 COPIED = ("Makefile", "include", "src", "stress", "tests")
 EXCUSE = "Unchecked:"
+# `run` says this of a command that it stops, and so does a program that gives up waiting.
+TIMED_OUT = "timed out"
 
 
 def run(command: str, tree: Path, timeout_s: int) -> str | None:
@@ -49,7 +51,7 @@ def run(command: str, tree: Path, timeout_s: int) -> str | None:
             output = process.communicate(timeout=timeout_s)[0]
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
-            return f"no end after {timeout_s} s"
+            return f"{TIMED_OUT} after {timeout_s} s"
     return None if process.returncode == 0 else output.strip() or f"status {process.returncode}"
 
 
@@ -86,24 +88,32 @@ def see_checks_pass(faults: Sequence[Mutant], clean: Path, pool: ThreadPoolExecu
 
 
 def plant(fault: Mutant, clean: Path) -> str | None:
-    """What the check said of the fault, or None if it survived."""
+    """What the check said of the fault, or None if it survived. A catch outranks a timeout."""
     with tempfile.TemporaryDirectory(dir=clean.parent) as scratch:
         tree = Path(shutil.copytree(clean, Path(scratch) / "tree"))
         (tree / fault.path).write_text(fault.text)
         build([fault.check.target], tree, fault.title)
-        outcomes = (run(command, tree, fault.check.timeout_s) for command in fault.check.commands)
-        return next(filter(None, outcomes), None)
+        timeout = None
+        for command in fault.check.commands:
+            said = run(command, tree, fault.check.timeout_s)
+            if said and TIMED_OUT not in said:
+                return said
+            timeout = timeout or said
+        return timeout
 
 
 def judge(faults: Sequence[Mutant], chosen: Sequence[Mutant], clean: Path, jobs: int) -> bool:
     """Prints each result and the score, and says whether all is well."""
     caught: list[Mutant] = []
-    excused = 0
+    excused = timeouts = 0
     pool = ThreadPoolExecutor(jobs)
     try:
         see_checks_pass(chosen, clean, pool)
         for fault, said in zip(chosen, pool.map(lambda fault: plant(fault, clean), chosen)):
-            if said:
+            if said and TIMED_OUT in said:
+                timeouts += 1
+                print(f"TIMED OUT {fault.title}\n          {said.splitlines()[0][:200]}")
+            elif said:
                 caught.append(fault)
                 print(f"caught    {fault.title}\n          {said.splitlines()[0][:200]}")
             elif EXCUSE in fault.comment:
@@ -119,10 +129,10 @@ def judge(faults: Sequence[Mutant], chosen: Sequence[Mutant], clean: Path, jobs:
     needless = [f for f in caught if EXCUSE in f.comment and (f.path, f.comment) not in needed]
     for fault in needless:
         print(f"NEEDLESS  {fault.title} is caught, but its comment says '{EXCUSE}'")
-    survivors = len(chosen) - len(caught) - excused
+    survivors = len(chosen) - len(caught) - timeouts - excused
     print(
-        f"mutants: {len(caught)} of {len(chosen)} caught, {excused} unchecked with a reason in "
-        f"the source, {survivors} survived with none"
+        f"mutants: {len(caught)} of {len(chosen)} caught, {timeouts} only timed out, "
+        f"{excused} unchecked with a reason in the source, {survivors} survived with none"
     )
     return survivors == 0 and not needless
 
@@ -143,6 +153,8 @@ def main() -> int:
         sys.stdout.reconfigure(line_buffering=True)
     try:
         faults = SUITES[options.suite]()
+        if not faults:
+            raise Broken(f"The suite '{options.suite}' has no faults")
         for word in options.words:
             if not any(word in fault.title for fault in faults):
                 parser.error(f"no fault has '{word}' in its title")

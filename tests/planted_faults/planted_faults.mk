@@ -19,5 +19,5 @@ test-faults-fit:
 	@$(PLANT_FOR_VERIFY) --list >/dev/null
 	@$(PLANT_FOR_STRESS) --list >/dev/null
 
-TEST_TARGETS += test-faults-fit
+MORE_TEST_TARGETS += test-faults-fit
 TEST_PACKAGES += python3

@@ -29,7 +29,16 @@ static size_t run_form(const struct world *world, const entreg_handle *handles) 
     return call.done;
 }
 
+Test(batch, the_vector_form_is_chosen_only_if_the_processor_has_it) {
+    const struct world world = open_world((entreg_pool_config){.capacity = 1});
+    ASSERT_EQ(world.registry->has_avx512, __builtin_cpu_supports("avx512vl") != 0);
+    close_world(&world);
+}
+
 Test(batch, the_vector_form_equals_resolve) {
+    if (!__builtin_cpu_supports("avx512vl")) {
+        cr_skip_test("needs a processor with AVX-512");
+    }
     const struct world world =
         open_world((entreg_pool_config){.capacity = SLOTS, .payload_size = 40});
     entreg_handle spawned[SLOTS];
@@ -45,11 +54,14 @@ Test(batch, the_vector_form_equals_resolve) {
             random_below(&random, 3) == 0 ? bit_at(random_below(&random, 64)) : 0;
         handles[at] = spawned[random_below(&random, SLOTS)] ^ damage;
     }
-    ASSERT_EQ(world.registry->has_avx512, __builtin_cpu_supports("avx512vl") != 0);
-    if (world.registry->has_avx512) {
-        ASSERT_EQ(run_form(&world, handles), HANDLES - HANDLES % 8);
-    }
+    ASSERT_EQ(run_form(&world, handles), HANDLES - HANDLES % 8);
     close_world(&world);
+}
+
+#else
+
+Test(batch, the_vector_form_equals_resolve) {
+    cr_skip_test("needs an optimised x86-64 build with SIMD and no sanitizer");
 }
 
 #endif

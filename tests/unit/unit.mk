@@ -4,7 +4,7 @@
 UNIT_SOURCES ?= $(wildcard tests/unit/*.c)
 UNIT_PACKAGES := libcriterion-dev
 
-# $(call unit_variant,VARIANT) gives the target test-unit-VARIANT.
+# $(call unit_variant,VARIANT) gives the targets test-unit-VARIANT and test-unit-VARIANT-RECLAIMER.
 define unit_variant
 $(BUILD)/$(1)/tests/unit/unit: $(UNIT_SOURCES:%.c=$(BUILD)/$(1)/%.o) $$($(1)_LIBS)
 	$$(QUIET)$$($(1)_LINK) -lcriterion -lrt
@@ -12,6 +12,9 @@ $(BUILD)/$(1)/tests/unit/unit: $(UNIT_SOURCES:%.c=$(BUILD)/$(1)/%.o) $$($(1)_LIB
 test-unit-$(1): $(BUILD)/$(1)/tests/unit/unit
 	@$$(if $$(WITH_CK),,echo 'Skipping ck: Concurrency Kit is not built in on this host.')
 	@sh tests/unit/run.sh $$< '$$(RECLAIMERS)' $$(UNIT_ARGS)
+test-unit-$(1)-%: $(BUILD)/$(1)/tests/unit/unit FORCE
+	@$$(if $$(WITH_CK),,echo 'Skipping ck: Concurrency Kit is not built in on this host.')
+	@sh tests/unit/run.sh $$< $$* $$(UNIT_ARGS)
 endef
 $(foreach variant,release asan,$(eval $(call unit_variant,$(variant))))
 
@@ -26,7 +29,12 @@ unit: ## run the unit tests on each reclaimer, plain and under ASan and UBSan
 test-symbols: $(BUILD)/release/libentreg.a
 	@sh tests/unit/symbols.sh $< $(SOURCES)
 
-TEST_TARGETS += test-unit-release test-unit-asan test-symbols
+# `make test` runs each build on one reclaimer, and `make test-more` runs it on the others.
+UNIT_RUNS := $(RECLAIMERS:%=test-unit-release-%) $(RECLAIMERS:%=test-unit-asan-%)
+QUICK_UNIT_RUNS := test-unit-release-$(firstword $(RECLAIMERS)) \
+    test-unit-asan-$(firstword $(filter c11,$(RECLAIMERS)) $(RECLAIMERS))
+TEST_TARGETS += $(QUICK_UNIT_RUNS) test-symbols
+MORE_TEST_TARGETS += $(filter-out $(QUICK_UNIT_RUNS),$(UNIT_RUNS))
 TEST_PACKAGES += $(UNIT_PACKAGES)
 
 # Coverage: the suite on each reclaimer, and once more in a checked build, with gcc to match gcov.

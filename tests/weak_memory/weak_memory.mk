@@ -2,8 +2,6 @@
 # for ThreadSanitizer; the checker is not, and is linked in place of that runtime.
 
 VERIFY_PACKAGES := g++ binutils relacy-dev
-VERIFY_QUICK_DEPTH := 3
-VERIFY_DEPTH := 4
 
 # A fortified longjmp refuses to switch between Relacy's fibers.
 $(eval $(call variant,checker,$$(CC),$$(CXX),-O2 -U_FORTIFY_SOURCE))
@@ -18,14 +16,17 @@ $(BUILD)/verify/verify: $(VERIFY_SOURCES:%.c=$(BUILD)/verify/%.o) $(BUILD)/verif
 	$(QUIET)$(CXX) $(LDFLAGS) -no-pie -o $@ $^ \
 	    -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=er_page_size
 
-.PHONY: verify run-verify test-verify
+.PHONY: verify run-verify test-verify test-verify-more
 verify: ## check the library's orderings under a weak-memory model
 	@$(NEED) $(PACKAGES) $(VERIFY_PACKAGES)
 	@$(MAKE) run-verify
 run-verify: $(BUILD)/verify/verify
-	@$< --depth $(VERIFY_DEPTH) $(ARGS)
+	@$< --depth 4 $(ARGS)
 test-verify: $(BUILD)/verify/verify
-	@$< --depth $(VERIFY_QUICK_DEPTH)
+	@$< --depth 2
+test-verify-more: $(BUILD)/verify/verify
+	@$< --depth 3
 
 TEST_TARGETS += test-verify
+MORE_TEST_TARGETS += test-verify-more
 TEST_PACKAGES += $(VERIFY_PACKAGES)
