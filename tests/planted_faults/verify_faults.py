@@ -84,8 +84,8 @@ FAULTS = [
           "return !spent;", "return true;"),
     Fault(verify("chosen"), "a chosen handle's generation is tested only before the take",
           "src/spawn.c",
-          "er_alloc_take_slot(...generation != 0 && generation < least_generation(pool, index)",
-          "er_alloc_take_slot(...false"),
+          "generation != 0 && generation < next)...max_u32(generation, next)",
+          "false)...generation != 0 ? generation : next"),
     Fault(verify("pool"), "a tag is tested and then taken", "src/tags.c",
           "!(sync_or(&registry->tags.used[config->tag / 64], bit, RELAXED) & bit)",
           "!(sync_load(&registry->tags.used[config->tag / 64], RELAXED) & bit) &&"

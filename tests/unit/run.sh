@@ -14,8 +14,13 @@ export UBSAN_OPTIONS="abort_on_error=1:print_stacktrace=1:${UBSAN_OPTIONS:-}"
 for reclaimer in $reclaimers; do
     echo "$program on $reclaimer"
     status=0
-    ENTREG_RECLAIMER=$reclaimer timeout "${UNIT_TIMEOUT:-600}" "$program" -j1 "$@" >"$log" 2>&1 || status=$?
-    cat "$log"
+    ENTREG_RECLAIMER=$reclaimer timeout "${UNIT_TIMEOUT:-600}" "$program" -j1 --verbose "$@" \
+        >"$log" 2>&1 || status=$?
+    # Criterion names the tests that it skips only if it is verbose.
+    case " $* " in
+    *" --verbose"*) cat "$log" ;;
+    *) sed -E '/^\[(RUN |PASS)\]|^\[====\] Running|\] Criterion v|Test is disabled$/d' "$log" ;;
+    esac
     if [ "$status" != 0 ]; then
         echo "To repeat: ENTREG_RECLAIMER=$reclaimer $program -j1 --verbose $*" >&2
         exit "$status"
