@@ -62,6 +62,8 @@ Test(abandoned, a_restored_entitys_slot_skips_the_generations_that_followed_it) 
     fill(&world, world.pool);
     const struct snapshot snapshot = save_world(&world);
     for (int round = 0; round < 6; round++) {
+        /* A pool that has just been asked for slots reuses its dead by the shortest way. */
+        ASSERT_STATUS(entreg_spawn(world.worker, world.pool, NULL, NULL), ENTREG_FULL);
         clear(&world, world.pool);
         ASSERT_EQ(fill(&world, world.pool), SLOTS);
         if (round % 3 == 2) {
@@ -102,6 +104,36 @@ Test(abandoned, a_slot_retires_once_its_last_generation_is_abandoned) {
     restore_world(&world, snapshot);
     ASSERT_EQ(fill(&world, world.pool), 0);
     ASSERT_STATUS(entreg_reserve(world.worker, world.pool, handles, NULL), ENTREG_FULL);
+    finish(&world, snapshot);
+}
+
+enum { CROWD = 4096 };
+
+static _Atomic size_t race_count;
+
+static void spawn_until_refused(const struct thread *thread) {
+    const entreg_section section = entreg_enter(thread->worker);
+    for (entreg_handle handle;
+         entreg_spawn(thread->worker, thread->context, NULL, &handle) == ENTREG_OK;) {
+        issued[race_count++] = handle;
+    }
+    entreg_leave(section);
+}
+
+Test(abandoned, racing_spawns_retire_the_spent_slots_and_get_all_the_others) {
+    const struct world world =
+        open_world((entreg_pool_config){.capacity = CROWD, .generation_bits = 2});
+    const struct snapshot snapshot = save_world(&world);
+    for (uint32_t index = 0; index < CROWD; index++) {
+        const entreg_handle handle = forge_handle(1, index, index % 2 == 0 ? 3 : 1);
+        ASSERT_OK(entreg_reserve_exact(world.worker, note(handle), NULL));
+        ASSERT_OK(entreg_cancel(world.worker, handle));
+    }
+    restore_world(&world, snapshot);
+    race_count = issued_count;
+    run_threads(world.registry, 4, spawn_until_refused, world.pool);
+    issued_count = race_count;
+    ASSERT_STATS(world.pool, .alive = CROWD / 2, .retired = CROWD / 2);
     finish(&world, snapshot);
 }
 
