@@ -9,8 +9,8 @@
  *    that return a sentence still do. The exceptions are the inline reads, which need valid
  *    pointers: entreg_resolve, entreg_is_alive, the views, entreg_iterate, entreg_iterate_zone,
  *    entreg_next, entreg_link_get and entreg_link_follow.
- *  - A call that fails changes no entity. But entreg_drain keeps what it has recycled when it
- *    returns ENTREG_WAITING, and the link calls clear a link whose target is gone.
+ *  - A call that fails changes no entity and spends no handle. But entreg_drain keeps what it has
+ *    recycled when it returns ENTREG_WAITING, and the link calls clear a link whose target is gone.
  *  - A call that fails sets the handles, pointers, counts and statistics that it outputs to null,
  *    and zones to ENTREG_NO_ZONE. A save or an import that lacks room gives the size that it needs,
  *    and `problem` and `refused_tag` say what went wrong. Buffers and maps then hold nothing of

@@ -20,16 +20,16 @@ static struct {
     entreg_pool_stats pool_stats;
 } out;
 
-static bool is_null(const void *output, size_t bytes) {
+static bool is_null(const void *begin, const void *end) {
     static const char zeroes[sizeof out];
-    return memcmp(output, zeroes, bytes) == 0;
+    return memcmp(begin, zeroes, (size_t)((const char *)end - (const char *)begin)) == 0;
 }
 
 #define ASSERT_NULLS(call, expected, output)                                                       \
     do {                                                                                           \
         memset(&out, 0x5c, sizeof out);                                                            \
         ASSERT_EQ(call, expected);                                                                 \
-        cr_assert(is_null(&(output), sizeof(output)), "%s left %s", #call, #output);               \
+        cr_assert(is_null(&(output), &(output) + 1), "%s left %s", #call, #output);                \
     } while (0)
 
 static void assert_spawns_give_null(entreg_worker *worker, entreg_pool *pool,
