@@ -319,7 +319,10 @@ check_uninstall() {
         fail "uninstall must remove all of entreg (<), and nothing else (>)"
 }
 
-has_gathers() { [[ $(objdump -d "$1") == *vpgather* ]]; }
+has_gathers() {
+    [[ -f $1 ]] || fail "$1 is missing"
+    [[ $(objdump -d "$1") == *vpgather* ]]
+}
 
 check_without_simd() {
     [[ $(uname -m) != x86_64 ]] || has_gathers "$prefix/lib/libentreg.a" ||
@@ -329,9 +332,9 @@ check_without_simd() {
     local object=$PWD/by_make/release/${file%.c}.o
     in_source NO_SIMD=1 BUILD="$PWD/by_make" "$object"
     ! has_gathers "$object" || fail "make ignored NO_SIMD"
-    cmake -S "$source" -B by_cmake -DENTREG_NO_SIMD=ON
-    cmake --build by_cmake -j "$jobs" --target entreg
-    ! has_gathers by_cmake/libentreg.a || fail "CMake ignored ENTREG_NO_SIMD"
+    cmake -S "$source" -B by_cmake -G "Unix Makefiles" -DENTREG_NO_SIMD=ON
+    cmake --build by_cmake --target "$file.o"
+    ! has_gathers "by_cmake/CMakeFiles/entreg.dir/$file.o" || fail "CMake ignored ENTREG_NO_SIMD"
 }
 
 # Renaming stands for a Concurrency Kit 0.6, and for a liburcu that has dropped its private field.
