@@ -63,10 +63,6 @@ static inline bool bitset_is_empty(const struct bitset *set) {
     return sync_load(set->level[set->top], SEQ_CST) == 0;
 }
 
-static inline bool bitset_has(const struct bitset *set, uint32_t index) {
-    return bitmap_has(set->level[0], index, RELAXED);
-}
-
 /** The members among 64 neighbouring slots. */
 static inline uint64_t bitset_group(const struct bitset *set, uint32_t group) {
     /* [bitset] Pairs with take_word, so that a caller who finds a bit clear sees all that came

@@ -83,8 +83,9 @@ static entreg_status drop_hold(entreg_worker *worker, entreg_handle handle) {
         return ENTREG_INVALID;
     }
     const uint32_t index = entreg_handle_index(handle);
-    /* A trim may be discarding the count of a free slot. */
-    if (!is_occupied(word_state(peek_word(pool, index), index))) {
+    /* A trim may be discarding the count of a slot that the entity has left. */
+    const uint64_t word = peek_word(pool, index);
+    if (handle_in(pool, index, word) != handle || !is_occupied(word_state(word, index))) {
         return ENTREG_INVALID;
     }
     uint64_t holds;

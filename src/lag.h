@@ -19,8 +19,9 @@ enum { MAX_LAG_TICKS = 64 };
 struct lag_marks {
     uint64_t turns; /* the ticks so far; a restore leaves it, so that other pools keep their rows */
     uint64_t rows[MAX_LAG_TICKS + 1];
-    uint64_t newest; /* the newest mark that was taken */
-    uint64_t passed; /* the newest mark that is known to have passed */
+    uint64_t newest;         /* the newest mark that was taken */
+    uint64_t passed;         /* the newest mark that is known to have passed */
+    atomic64 waiting_ticker; /* the id of the worker whose tick was the last, if it had to wait */
 };
 
 /* A pool's part. A row's lists stay apart, because joining two would walk one of them. */

@@ -21,6 +21,7 @@ struct lane {
     /* The queue runs from `oldest` to `newest`. Spawns have used the nodes before `unread`, but
      * only the tick may free them, because all lanes share the free list. */
     uint32_t oldest, unread, newest;
+    atomic64 spawning; /* a flag, with which a checked build finds two workers in the lane */
 };
 
 struct lanes {

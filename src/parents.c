@@ -9,6 +9,8 @@ void er_parents_carve(entreg_pool *pool, struct arena *arena) {
         parents->changed = er_bitset_carve(arena, pool->config.capacity);
         parents->doomed = er_bitset_carve(arena, pool->config.capacity);
         parents->doomed.unshared = true;
+        parents->imported = er_bitset_carve(arena, pool->config.capacity);
+        parents->in_use = carve(arena, divide_up(pool->config.capacity, 64), sizeof(uint64_t));
         er_trim_add(pool, parents->nodes, sizeof *parents->nodes, ZEROES);
     }
 }
@@ -41,17 +43,18 @@ bool er_parents_have_requests(const entreg_pool *pool) {
 }
 
 void er_parents_reset(entreg_pool *pool) {
+    pool->parents.restored = true;
     if (!pool->config.parents) {
         return;
     }
     /* A node is in use only if its slot is taken, or the tick has yet to see its death. */
     FOR_EACH_TAKEN_SLOT(index, pool) {
-        assign_node(pool->registry, &pool->parents.nodes[index], ENTREG_NULL);
+        assign_node(pool, index, ENTREG_NULL);
         parents_on_recycle(&pool->parents, index);
     }
     struct bitset_cursor changed = er_bitset_take_all(&pool->parents.changed);
     for (uint32_t index; bitset_pop(&changed, &index);) {
-        assign_node(pool->registry, &pool->parents.nodes[index], ENTREG_NULL);
+        assign_node(pool, index, ENTREG_NULL);
     }
 }
 
@@ -60,14 +63,19 @@ void er_parents_reset(entreg_pool *pool) {
 static void apply_change(entreg_pool *pool, uint32_t index) {
     struct family_node *node = &pool->parents.nodes[index];
     if (node->self != ENTREG_NULL && !exists(pool, node->self)) {
-        assign_node(pool->registry, node, ENTREG_NULL);
+        assign_node(pool, index, ENTREG_NULL);
     }
     const entreg_handle word = read_word(pool, index) & ~ENTREG_DYING_;
     if (word_is_live(word, index) && sync_load(&node->request, RELAXED) != 0) {
-        assign_node(pool->registry, node, word);
+        assign_node(pool, index, word);
         /* [parent] Pairs with request_parent. Without it a parent that is new could seem to be
          * dead. */
-        node->parent = ~sync_swap(&node->request, 0, ACQUIRE);
+        const uint64_t request = sync_swap(&node->request, 0, ACQUIRE);
+        const entreg_handle parent = requested_parent(request);
+        node->parent = request == parent && node->request_abandoned
+                           ? no_entity(entreg_handle_tag(parent))
+                           : parent;
+        node->fate = PARENT_KEPT;
         join_parent(pool->registry, node);
     }
 }
@@ -82,7 +90,7 @@ static void kill_doomed(entreg_worker *worker, entreg_pool *pool) {
         if (!try_kill_into(pool, cache, &kills, node->self)) {
             try_kill_into(pool, cache, &kills, node->self | ENTREG_DYING_);
         }
-        assign_node(pool->registry, node, ENTREG_NULL);
+        assign_node(pool, index, ENTREG_NULL);
     }
     er_dead_flush(pool, home_shard(pool, worker), &kills);
 }
@@ -103,6 +111,12 @@ void er_parents_on_tick(entreg_worker *worker) {
         return;
     }
     for (struct family_node *node; (node = registry->orphans.first) != NULL;) {
+        if (node->fate == PARENT_DETACHED) {
+            leave_list(node);
+            node->parent = ENTREG_NULL;
+            node->fate = PARENT_KEPT;
+            continue;
+        }
         const entreg_pool *pool = pool_of_slot(registry, node->self);
         leave_family(registry, node);
         bitset_add_unshared(&pool->parents.doomed, entreg_handle_index(node->self));
@@ -118,11 +132,14 @@ void er_parents_on_tick(entreg_worker *worker) {
 /* ---- The public calls ---- */
 
 /** Precondition: the caller is in a section. */
-static bool request_parent(const entreg_pool *pool, entreg_handle child, entreg_handle parent) {
+static entreg_status request_parent(entreg_pool *pool, entreg_handle child, entreg_handle parent) {
     /* Recycling cleared the request of the slot's previous entity. The acquire in here orders our
      * store after that. */
     if (!handle_resolves(pool, child)) {
-        return false;
+        return ENTREG_STALE;
+    }
+    if (parent != ENTREG_NULL && is_unissued(family_pool(pool->registry, parent), parent)) {
+        return ENTREG_WAITING;
     }
     if (is_deterministic(pool->registry)) {
         sync_raise(&node_of(pool, child)->request, ~parent);
@@ -130,33 +147,35 @@ static bool request_parent(const entreg_pool *pool, entreg_handle child, entreg_
         /* [parent] Pairs with apply_change. */
         sync_store(&node_of(pool, child)->request, ~parent, RELEASE);
     }
+    note_request(pool);
     er_parents_note_change(pool, entreg_handle_index(child));
-    return true;
+    return ENTREG_OK;
 }
 
 entreg_status entreg_set_parent(entreg_worker *worker, entreg_handle child, entreg_handle parent) {
     if (!begin_call(worker)) {
         return ENTREG_INVALID;
     }
-    const entreg_pool *pool = pool_of_slot(worker->registry, child);
-    if ((pool && !pool->config.parents) ||
-        (parent != ENTREG_NULL && !family_pool(worker->registry, parent))) {
+    entreg_pool *pool = pool_of_slot(worker->registry, child);
+    const entreg_pool *parents_pool = family_pool(worker->registry, parent);
+    const bool could_be_issued =
+        parents_pool && entreg_handle_generation(parent) <= parents_pool->last_generation;
+    if ((pool && !pool->config.parents) || (parent != ENTREG_NULL && !could_be_issued)) {
         return end_call_with(worker, ENTREG_INVALID);
     }
     open_section(worker);
-    const bool requested = pool && request_parent(pool, child, parent);
+    const entreg_status status = pool ? request_parent(pool, child, parent) : ENTREG_STALE;
     close_section(worker);
-    return end_call_with(worker, requested ? ENTREG_OK : ENTREG_STALE);
+    return end_call_with(worker, status);
 }
 
-/** The node that the last tick left for an entity, or NULL. It reads no node that a trim could be
- *  discarding. */
+/** The node that the last tick left for an entity, or NULL. It reads only a node that is in use,
+ *  which no trim discards until a tick has seen its entity's death. */
 static const struct family_node *find_node(entreg_section section, entreg_handle handle) {
     const entreg_pool *pool =
         may_read(section, NULL) ? family_pool(section.worker->registry, handle) : NULL;
-    return pool &&
-                   (exists(pool, handle) ||
-                    bitset_has(&pool->parents.changed, entreg_handle_index(handle))) &&
+    const uint32_t index = entreg_handle_index(handle);
+    return pool && (pool->parents.in_use[index / 64] & bit_at(index)) != 0 &&
                    node_of(pool, handle)->self == handle
                ? node_of(pool, handle)
                : NULL;
@@ -164,7 +183,7 @@ static const struct family_node *find_node(entreg_section section, entreg_handle
 
 entreg_handle entreg_parent_of(entreg_section section, entreg_handle child) {
     const struct family_node *node = find_node(section, child);
-    return node ? node->parent : ENTREG_NULL;
+    return node ? visible_parent(node) : ENTREG_NULL;
 }
 
 size_t entreg_children_of(entreg_section section, entreg_handle parent, entreg_handle *children,

@@ -14,10 +14,10 @@ void er_parents_save(struct snapshot_writer *out, const entreg_pool *pool) {
         while (used.bits != 0) {
             const uint32_t index = mask_pop(&used);
             const struct family_node *node = &pool->parents.nodes[index];
-            if (node->parent != ENTREG_NULL) {
+            if (visible_parent(node) != ENTREG_NULL) {
                 put_u32(out, index);
                 put_u32(out, entreg_handle_generation(node->self));
-                put_u64(out, node->parent);
+                put_u64(out, visible_parent(node));
             }
         }
     }
@@ -26,15 +26,10 @@ void er_parents_save(struct snapshot_writer *out, const entreg_pool *pool) {
 
 /** The next tick must look at a node that describes a dead entity. */
 static void restore_node(entreg_pool *pool, entreg_handle self) {
-    node_of(pool, self)->self = self;
+    assign_node(pool, entreg_handle_index(self), self);
     if (!exists(pool, self)) {
         er_parents_note_change(pool, entreg_handle_index(self));
     }
-}
-
-/** No entity has generation 0, so this stands for a parent that is dead. */
-static entreg_handle no_entity(const entreg_pool *pool) {
-    return make_handle(pool->config.tag, 0, 0);
 }
 
 /** Reads the pair after `child`, which is ENTREG_NULL at first. It returns false at the end. */
@@ -78,17 +73,69 @@ void er_parents_import(struct snapshot_reader *in, entreg_pool *pool,
         if (new_child != ENTREG_NULL && parents_pool && parents_pool->config.parents) {
             const entreg_handle new_parent = er_imported_handle(map, parent);
             sync_store(&node_of(pool, new_child)->request,
-                       ~(new_parent != ENTREG_NULL ? new_parent : no_entity(parents_pool)),
+                       new_parent != ENTREG_NULL ? new_parent : no_entity(parents_pool->config.tag),
                        RELAXED);
+            node_of(pool, new_child)->request_abandoned = false;
+            er_bitset_add(&pool->parents.imported, entreg_handle_index(new_child));
+            note_request(pool);
         }
     }
 }
 
-/** Whether a restore has undone the issue of this handle, so that another entity may get it. */
-static bool is_abandoned(const entreg_pool *pool, entreg_handle handle) {
-    return entreg_handle_generation(handle) >
-           max_u32(word_generation(peek_word(pool, entreg_handle_index(handle))),
-                   pool->generation_floor);
+/* ---- After a restore ---- */
+
+static bool is_restored(const entreg_registry *registry, entreg_handle handle) {
+    const entreg_pool *pool = pool_with_tag(registry, entreg_handle_tag(handle));
+    return pool && pool->parents.restored;
+}
+
+static void relink_child(entreg_registry *registry, struct family_node *node) {
+    entreg_pool *pool = pool_of_slot(registry, node->parent);
+    move_to_list(&registry->orphans.first, node);
+    node->fate = PARENT_KEPT;
+    if (!pool || !pool->config.parents) {
+        node->fate = pool && exists(pool, node->parent) ? PARENT_DETACHED : PARENT_KEPT;
+        return;
+    }
+    if (is_unissued(pool, node->parent)) {
+        node->fate = PARENT_ABANDONED;
+        return;
+    }
+    /* A parent that has died since the last tick keeps its children until the next one. */
+    if (node->parent != no_entity(pool->config.tag) &&
+        entreg_handle_index(node->parent) < extent_of(pool) &&
+        node_of(pool, node->parent)->self == ENTREG_NULL) {
+        restore_node(pool, node->parent);
+    }
+    if (node_of(pool, node->parent)->self == node->parent) {
+        move_to_list(&node_of(pool, node->parent)->first_child, node);
+    } else {
+        join_parent(registry, node);
+    }
+}
+
+/** Keeps a request from reaching an entity that gets its parent's abandoned handle. */
+static void review_request(const entreg_registry *registry, struct family_node *node) {
+    const uint64_t request = sync_load(&node->request, RELAXED);
+    const entreg_handle parent = requested_parent(request);
+    const entreg_pool *pool = family_pool(registry, parent);
+    if (pool && pool->parents.restored) {
+        node->request_abandoned = is_unissued(pool, parent);
+        sync_store(&node->request, node->request_abandoned ? parent : request, RELAXED);
+    }
+}
+
+static void review_requests(const entreg_pool *pool) {
+    FOR_EACH_MEMBER(index, &pool->parents.changed, extent_of(pool)) {
+        review_request(pool->registry, &pool->parents.nodes[index]);
+    }
+    struct bitset_cursor imported = er_bitset_take_all(&pool->parents.imported);
+    for (uint32_t index; bitset_pop(&imported, &index);) {
+        if (is_reserved(word_state(peek_word(pool, index), index))) {
+            review_request(pool->registry, &pool->parents.nodes[index]);
+            er_bitset_add(&pool->parents.imported, index);
+        }
+    }
 }
 
 void er_parents_relink(entreg_registry *registry) {
@@ -97,24 +144,18 @@ void er_parents_relink(entreg_registry *registry) {
         move_to_list(&waiting, registry->orphans.first);
     }
     while (waiting) {
-        struct family_node *node = waiting;
-        entreg_pool *pool = family_pool(registry, node->parent);
-        const entreg_pool *any_pool = pool_of_slot(registry, node->parent);
-        if (!pool && any_pool && exists(any_pool, node->parent)) {
-            node->parent = ENTREG_NULL; /* A patch has switched parents off in its pool. */
-        } else if (pool && is_abandoned(pool, node->parent)) {
-            node->parent = no_entity(pool);
-        }
-        /* A parent that has died since the last tick keeps its children until the next one. */
-        if (pool && node->parent != no_entity(pool) &&
-            entreg_handle_index(node->parent) < extent_of(pool) &&
-            node_of(pool, node->parent)->self == ENTREG_NULL) {
-            restore_node(pool, node->parent);
-        }
-        if (pool && node_of(pool, node->parent)->self == node->parent) {
-            move_to_list(&node_of(pool, node->parent)->first_child, node);
+        if (is_restored(registry, waiting->self) || is_restored(registry, waiting->parent)) {
+            relink_child(registry, waiting);
         } else {
-            join_parent(registry, node);
+            move_to_list(&registry->orphans.first, waiting);
         }
+    }
+    FOR_EACH_POOL(pool, registry) {
+        if (flag_is_set(&pool->parents.ever_requested) && !pool->parents.restored) {
+            review_requests(pool);
+        }
+    }
+    FOR_EACH_POOL(pool, registry) {
+        pool->parents.restored = false;
     }
 }

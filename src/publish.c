@@ -1,5 +1,6 @@
 /* Ending a reservation: publishing and cancelling. */
 #include "recycle.h"
+#include "spawn.h"
 #include "worker.h"
 
 /** The word of the handle's slot if the handle is reserved, and otherwise 0. */
@@ -34,13 +35,9 @@ static bool publish(entreg_worker *worker, const entreg_pool *pool, entreg_handl
     return true;
 }
 
-entreg_status entreg_publish(entreg_worker *worker, entreg_handle handle) {
-    if (!begin_call(worker)) {
-        return ENTREG_INVALID;
-    }
-    const entreg_pool *pool = pool_of_slot(worker->registry, handle);
+bool er_publish(entreg_worker *worker, const entreg_pool *pool, entreg_handle handle) {
     if (!(reserved_word(pool, handle) & IMPORTED)) {
-        return end_call_with(worker, publish(worker, pool, handle) ? ENTREG_OK : ENTREG_STALE);
+        return publish(worker, pool, handle);
     }
     open_section(worker); /* It keeps the slot from being recycled until its requests are made. */
     const bool published = publish(worker, pool, handle);
@@ -48,6 +45,14 @@ entreg_status entreg_publish(entreg_worker *worker, entreg_handle handle) {
         features_on_publish_imported(pool, entreg_handle_index(handle));
     }
     close_section(worker);
+    return published;
+}
+
+entreg_status entreg_publish(entreg_worker *worker, entreg_handle handle) {
+    if (!begin_call(worker)) {
+        return ENTREG_INVALID;
+    }
+    const bool published = er_publish(worker, pool_of_slot(worker->registry, handle), handle);
     return end_call_with(worker, published ? ENTREG_OK : ENTREG_STALE);
 }
 

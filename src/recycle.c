@@ -78,7 +78,9 @@ static bool finalize_pool(entreg_worker *worker, entreg_pool *pool) {
     FOR_EACH_TAKEN_SLOT(index, pool) {
         const uint64_t word = peek_word(pool, index);
         const enum slot_state state = word_state(word, index);
-        if (is_occupied(state) || (is_reserved(state) && (word & FILLED_BY_HOOK))) {
+        /* The payload of any other reservation still belongs to the caller. */
+        if (is_occupied(state) || state == SLOT_PENDING ||
+            (state == SLOT_RESERVED && (word & FILLED_BY_HOOK))) {
             set_state(pool, index, SLOT_DEAD, word_generation(word));
             features_on_kill(pool, index);
             any = true;

@@ -43,14 +43,23 @@ entreg_status entreg_get_stats_sized(const entreg_registry *registry, entreg_sta
         .clock_ns = sync_load(&registry->clock_ns, RELAXED),
         .workers = (uint32_t)sync_load(&registry->workers_attached, RELAXED),
     };
+    /* A worker whose kills keep a deterministic tick waiting comes before the oldest reader. */
+    const uint64_t ticker = sync_load(&registry->lag_marks.waiting_ticker, RELAXED);
+    bool named_a_killer = false;
     FOR_EACH_WORKER(id, attached_workers(registry)) {
-        const uint64_t entered_at = sync_load(&registry->workers[id].entered_at, RELAXED);
+        const entreg_worker *worker = &registry->workers[id];
+        const uint64_t entered_at = sync_load(&worker->entered_at, RELAXED);
+        if (entered_at == OPTIONAL_NONE) {
+            continue;
+        }
+        stats.sections++;
+        const bool killer = ticker != 0 && id != ticker && flag_is_set(&worker->unflushed);
         const uint64_t since = from_optional(entered_at);
-        stats.sections += entered_at != OPTIONAL_NONE;
-        if (entered_at != OPTIONAL_NONE && since < stats.ticks &&
-            stats.ticks - since > stats.stalled_ticks) {
-            stats.stalled_ticks = stats.ticks - since;
-            er_worker_name(&registry->workers[id], stats.stalled_worker);
+        const uint64_t lasted = (since < stats.ticks ? stats.ticks - since : 0) + killer;
+        if (killer != named_a_killer ? killer : lasted > stats.stalled_ticks) {
+            named_a_killer = killer;
+            stats.stalled_ticks = lasted;
+            er_worker_name(worker, stats.stalled_worker);
         }
     }
     return er_fill_sized(out, size, &stats, sizeof stats);

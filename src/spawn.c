@@ -18,6 +18,23 @@ static NEVER_INLINE bool refill(entreg_worker *worker, entreg_pool *pool, uint32
     return er_alloc_refill(worker, pool, needed);
 }
 
+/** Takes one slot, if the worker's lane has `needed` in stock. */
+static ALWAYS_INLINE entreg_status take_from_lane(const entreg_worker *worker, entreg_pool *pool,
+                                                  uint32_t needed, uint32_t *index) {
+    atomic64 *spawning = &pool->lanes.lane[worker->lane].spawning;
+    if (IS_CHECKED && !flag_try_acquire(spawning)) {
+        er_misuse(worker, "two workers spawn in one lane at once");
+        return ENTREG_INVALID;
+    }
+    activate_pool(pool);
+    const entreg_status status = lane_status(&pool->lanes, worker->lane, needed);
+    *index = status == ENTREG_OK ? lane_pop(pool, &pool->lanes, worker->lane) : 0;
+    if (IS_CHECKED) {
+        flag_release(spawning);
+    }
+    return status;
+}
+
 static ALWAYS_INLINE entreg_status take_free_slot(entreg_worker *worker, entreg_pool *pool,
                                                   uint32_t count, uint32_t taken, uint32_t *index) {
     struct slot_cache *slots = &cache_of(pool, worker)->slots;
@@ -27,10 +44,7 @@ static ALWAYS_INLINE entreg_status take_free_slot(entreg_worker *worker, entreg_
             return ENTREG_INVALID;
         }
         if (has_lanes(&pool->lanes)) {
-            activate_pool(pool);
-            const entreg_status status = lane_status(&pool->lanes, worker->lane, count - taken);
-            *index = status == ENTREG_OK ? lane_pop(pool, &pool->lanes, worker->lane) : 0;
-            return status;
+            return take_from_lane(worker, pool, count - taken, index);
         }
         if (!refill(worker, pool, count - taken)) {
             return shortage(pool, count);
@@ -211,19 +225,19 @@ NEVER_INLINE entreg_status entreg_spawn_many(entreg_worker *worker, entreg_pool 
 /* ---- Reserving ---- */
 
 static entreg_handle reserve_in(const entreg_pool *pool, struct worker_cache *cache, uint32_t index,
-                                uint32_t generation) {
+                                uint32_t generation, uint64_t flags) {
     COUNT_EVENT(pool, cache, index, EVENT_RESERVE);
     fill_slot(pool, index, NULL);
-    set_state(pool, index, SLOT_RESERVED, generation);
+    /* [parent] Pairs with is_unissued. Without it a tick could give the entity a child in a table
+     * that a trim still seems to be discarding. */
+    sync_store(word_at(pool, index), make_word(SLOT_RESERVED, index, generation, NO_SLOT) | flags,
+               RELEASE);
     return make_handle(pool->config.tag, index, generation);
 }
 
 entreg_handle er_reserve_taken(const entreg_worker *worker, const entreg_pool *pool, uint32_t index,
                                uint64_t flags) {
-    const entreg_handle handle =
-        reserve_in(pool, cache_of(pool, worker), index, next_generation(pool, index));
-    sync_store(word_at(pool, index), peek_word(pool, index) | flags, RELAXED);
-    return handle;
+    return reserve_in(pool, cache_of(pool, worker), index, next_generation(pool, index), flags);
 }
 
 void *entreg_reserved_payload(const entreg_pool *pool, entreg_handle handle) {
@@ -256,7 +270,7 @@ entreg_status entreg_reserve(entreg_worker *worker, entreg_pool *pool, entreg_ha
     const entreg_status status = take_slot(worker, pool, 1, 0, &index);
     if (status == ENTREG_OK) {
         const uint32_t generation = next_generation(pool, index);
-        deliver(pool, reserve_in(pool, cache_of(pool, worker), index, generation), out, payload);
+        deliver(pool, reserve_in(pool, cache_of(pool, worker), index, generation, 0), out, payload);
     }
     return end_call_with(worker, status);
 }
@@ -294,7 +308,7 @@ static entreg_status reserve_chosen(entreg_worker *worker, entreg_pool *pool, ui
         retire(pool, cache, index);
         return ENTREG_FULL;
     }
-    deliver(pool, reserve_in(pool, cache, index, max_u32(generation, next)), out, payload);
+    deliver(pool, reserve_in(pool, cache, index, max_u32(generation, next), 0), out, payload);
     return ENTREG_OK;
 }
 

@@ -1,4 +1,4 @@
-/* The steps of reserving that an import shares. The caller has begun a call on the worker. */
+/* The steps of reserving that other calls share. The caller has begun a call on the worker. */
 #ifndef ENTREG_SPAWN_H
 #define ENTREG_SPAWN_H
 
@@ -14,5 +14,8 @@ void er_return_slot(entreg_pool *pool, uint32_t index);
 /** Reserves a slot that the caller has taken. `flags` are IMPORT_FLAGS. */
 entreg_handle er_reserve_taken(const entreg_worker *worker, const entreg_pool *pool, uint32_t index,
                                uint64_t flags);
+
+/** Makes a reserved entity alive, or returns false. `pool` has the handle's slot, or is NULL. */
+bool er_publish(entreg_worker *worker, const entreg_pool *pool, entreg_handle handle);
 
 #endif

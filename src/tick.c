@@ -64,6 +64,8 @@ static entreg_status advance(entreg_worker *worker, uint64_t elapsed_ns) {
         pass_time(worker, elapsed_ns);
     } else if (er_try_exclude_trims(worker->registry)) {
         status = tick_deterministic(worker, elapsed_ns);
+        sync_store(&worker->registry->lag_marks.waiting_ticker,
+                   status == ENTREG_WAITING ? worker->id : 0, RELAXED);
         er_allow_trims(worker->registry);
     } else {
         status = ENTREG_BUSY;

@@ -115,6 +115,8 @@ static ALWAYS_INLINE void list_cache(entreg_worker *worker, entreg_pool *pool,
         cache->next_listed = worker->listed_caches;
         worker->listed_caches = cache;
         sync_store(&worker->unflushed, 1, RELAXED);
+        /* The short paths count with no check, and a call that fails can leave slots for them. */
+        counters_of(pool, cache);
         /* A callback of a tick that runs inside a section can kill without a flush. The pool must
          * be active, so that this tick's refill counts that kill. */
         if (has_lanes(&pool->lanes)) {

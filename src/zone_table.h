@@ -1,5 +1,5 @@
 /* The table of which entities are in which zone. Only the holder of the registry's `ticking` flag
- * changes it. Workers touch only the two atomic words of each zone_slot. zones.c and
+ * changes it. Workers touch only the atomic words of each zone_slot. zones.c and
  * zones_snapshot.c use its fields directly. */
 #ifndef ENTREG_ZONE_TABLE_H
 #define ENTREG_ZONE_TABLE_H
@@ -26,12 +26,13 @@ struct zone {
     uint32_t loaded_at; /* to_optional: its place in `loaded` */
 };
 
-/* `request` and `owner` hold a key plus ZONE_BIAS, modulo 2^64. ENTREG_NO_ZONE then becomes 1,
- * which leaves 0 to mean "no request" and "never owned". */
+/* `request`, `saved` and `owner` hold a key plus ZONE_BIAS, modulo 2^64. ENTREG_NO_ZONE then
+ * becomes 1, which leaves 0 to mean "no request" and "never owned". */
 enum { ZONE_BIAS = 2 };
 
 struct zone_slot {
     atomic64 request;  /* the key that the next tick moves the entity to */
+    atomic64 saved;    /* an imported entity's saved zone, which counts if there is no request */
     atomic64 owner;    /* its zone's key, for entreg_zone_of, which may run during a tick */
     uint32_t zone;     /* the record that lists the slot; that entity may have died since */
     uint32_t position; /* the position of that entry in `members` */

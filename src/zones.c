@@ -1,4 +1,5 @@
 #include "kill.h"
+#include "spawn.h"
 
 static bool has_zones(const entreg_pool *pool) {
     return pool->config.max_loaded_zones != 0;
@@ -55,7 +56,8 @@ bool er_zones_have_requests(const entreg_pool *pool) {
     }
     /* The set also holds slots that were only killed, so check each one for a request. */
     FOR_EACH_MEMBER(index, &pool->zones.changed, extent_of(pool)) {
-        if (sync_load(&pool->zones.table.slots[index].request, RELAXED) != 0) {
+        const struct zone_slot *slot = &pool->zones.table.slots[index];
+        if (sync_load(&slot->request, RELAXED) != 0 || sync_load(&slot->saved, RELAXED) != 0) {
             return true;
         }
     }
@@ -102,14 +104,21 @@ entreg_status entreg_move(entreg_worker *worker, entreg_handle handle, uint64_t 
 }
 
 entreg_status entreg_publish_into(entreg_worker *worker, entreg_handle handle, uint64_t zone) {
-    if (!worker || !can_move(pool_of_slot(worker->registry, handle), zone)) {
+    entreg_pool *pool = worker ? pool_of_slot(worker->registry, handle) : NULL;
+    if (!can_move(pool, zone) || !begin_call(worker)) {
         return ENTREG_INVALID;
     }
-    const entreg_status status = entreg_publish(worker, handle);
-    if (status == ENTREG_OK) {
-        entreg_move(worker, handle, zone); /* This fails only if it is already dead. */
+    open_section(worker);
+    if (entreg_reserved_payload(pool, handle)) {
+        /* A tick that overlaps this call must not put an imported entity in its saved zone. */
+        sync_store(&pool->zones.table.slots[entreg_handle_index(handle)].saved, 0, RELAXED);
     }
-    return status;
+    const bool published = er_publish(worker, pool, handle);
+    if (published) {
+        request_move(pool, handle, zone); /* This fails only if it is already dead. */
+    }
+    close_section(worker);
+    return end_call_with(worker, published ? ENTREG_OK : ENTREG_STALE);
 }
 
 entreg_status entreg_zone_of(entreg_section section, const entreg_pool *pool, entreg_handle handle,
@@ -125,6 +134,8 @@ entreg_status entreg_zone_of(entreg_section section, const entreg_pool *pool, en
         /* [owner] Pairs with apply_zone_request. Without it we could see the request cleared and
          * yet the old owner, and the move would seem to have vanished. */
         request = sync_load(&slot->request, ACQUIRE);
+        /* [owner] The same holds for a saved zone. */
+        request = request != 0 ? request : sync_load(&slot->saved, ACQUIRE);
         owner = sync_load(&slot->owner, RELAXED);
     }
     const uint64_t now = owner != 0 ? owner - ZONE_BIAS : ENTREG_NO_ZONE;
@@ -146,18 +157,27 @@ static void apply_zone_request(entreg_pool *pool, uint32_t index) {
     if (slot->zone != 0 && table->members[slot->position] != word) {
         er_zone_remove(table, index);
     }
-    const uint64_t request = word_is_live(word, index) ? sync_load(&slot->request, RELAXED) : 0;
-    if (request == 0) {
+    if (!word_is_live(word, index)) {
         return;
     }
-    if (request != sync_load(&slot->owner, RELAXED)) {
+    const uint64_t request = sync_load(&slot->request, RELAXED);
+    const uint64_t saved = sync_load(&slot->saved, RELAXED);
+    const uint64_t wanted = request != 0 ? request : saved;
+    if (wanted == 0) {
+        return;
+    }
+    if (wanted != sync_load(&slot->owner, RELAXED)) {
         if (slot->zone != 0) {
             er_zone_remove(table, index);
         }
-        if (request - ZONE_BIAS != ENTREG_NO_ZONE) {
-            er_zone_add(table, request - ZONE_BIAS, word);
+        if (wanted - ZONE_BIAS != ENTREG_NO_ZONE) {
+            er_zone_add(table, wanted - ZONE_BIAS, word);
         }
-        sync_store(&slot->owner, request, RELAXED);
+        sync_store(&slot->owner, wanted, RELAXED);
+    }
+    if (saved != 0) {
+        /* [owner] Pairs with entreg_zone_of. */
+        sync_store(&slot->saved, 0, RELEASE);
     }
     /* [owner] Pairs with entreg_zone_of. If a request with another key has arrived meanwhile, this
      * fails, and that request waits for the next tick. A new request with the same key is cleared,

@@ -20,6 +20,7 @@ struct zones {
 static ALWAYS_INLINE void zones_on_recycle(struct zones *zones, uint32_t index) {
     if (UNLIKELY(zones->table.slots)) {
         sync_store(&zones->table.slots[index].request, 0, RELAXED);
+        sync_store(&zones->table.slots[index].saved, 0, RELAXED);
         sync_store(&zones->table.slots[index].owner, 0, RELAXED);
     }
 }

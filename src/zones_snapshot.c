@@ -107,7 +107,7 @@ void er_zones_import(struct snapshot_reader *in, entreg_pool *pool, const struct
             const entreg_mapping *row =
                 er_imported_slot(map, in->pool.tag, decode_u32(members + at * sizeof(uint32_t)));
             if (row) {
-                sync_store(&pool->zones.table.slots[entreg_handle_index(row->imported)].request,
+                sync_store(&pool->zones.table.slots[entreg_handle_index(row->imported)].saved,
                            key + ZONE_BIAS, RELAXED);
             }
         }

@@ -52,13 +52,15 @@ ENTREG_API void *entreg_reserved_payload(const entreg_pool *pool, entreg_handle 
 ENTREG_API entreg_status entreg_publish(entreg_worker *worker, entreg_handle handle);
 
 /** Makes a reserved entity alive at the next tick. Finish writing the payload before this call.
- *  Until that tick the handle is still reserved, and can be published or cancelled. */
+ *  Until that tick the handle is still reserved, and can be published or cancelled. Unless it is
+ *  cancelled, its payload is finalized, even if the pool is destroyed before that tick. */
 ENTREG_API entreg_status entreg_publish_at_tick(entreg_worker *worker, entreg_handle handle);
 
-/** Gives up a reservation. It leaves no corpse, no finalizer runs, and the slot is free at once.
- *  The handle is spent, and will not be issued again. Returns ENTREG_STALE if the handle is not
- *  reserved. The exception is a payload that a hook filled in entreg_import: a later collect
- *  finalizes it and frees its slot. */
+/** Gives up a reservation, or returns ENTREG_STALE if the handle is not reserved. The handle is
+ *  spent, and will not be issued again. It leaves no corpse, no finalizer runs, and the slot is
+ *  free at once. So ENTREG_OK means that what the payload owned is the caller's to release, also
+ *  after entreg_publish_at_tick. The exception is a payload that a hook filled in entreg_import: a
+ *  later collect finalizes it and frees its slot. */
 ENTREG_API entreg_status entreg_cancel(entreg_worker *worker, entreg_handle handle);
 
 /* The next three calls may compete for one entity. The call that finds the entity alive wins. The
@@ -78,7 +80,7 @@ ENTREG_API size_t entreg_kill_many(entreg_worker *worker, const entreg_handle *h
                                    size_t count, uint32_t *won);
 
 /** Kills every entity of `pool` that is alive or dying. It does not reset generations, end reuse
- *  delays or cancel reservations. */
+ *  delays or cancel reservations, so those that wait for the tick are published as usual. */
 ENTREG_API entreg_status entreg_pool_clear(entreg_worker *worker, entreg_pool *pool);
 
 ENTREG_END_

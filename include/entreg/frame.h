@@ -84,7 +84,8 @@ typedef struct entreg_stats {
     uint32_t sections;
     /** How many ticks the oldest open section has lasted, and the name of its worker. Look at that
      *  worker when nothing is being recycled. They are 0 and "" if no section has outlasted a
-     *  tick. */
+     *  tick. But if a deterministic tick has returned ENTREG_WAITING, and another worker has killed
+     *  in a section that is still open, they describe that section and count the waiting tick. */
     uint64_t stalled_ticks;
     char stalled_worker[ENTREG_MAX_NAME + 1];
 } entreg_stats;

@@ -28,7 +28,8 @@ ENTREG_BEGIN_
 
 /** Sets the lane from which the worker's spawns and entreg_reserve take their slots, until it is
  *  set again. A worker starts with ENTREG_NO_LANE, in which those calls return ENTREG_INVALID. The
- *  caller must make sure that only one worker at a time spawns in a lane.
+ *  caller must make sure that only one worker at a time spawns in a lane. If two take a slot at
+ *  once, a checked build tells on_misuse, and one of the calls returns ENTREG_INVALID.
  *  The lane is the worker's own: a snapshot does not hold it, and a restore does not change it.
  *
  *  A spawn that needs more than the lane's stock returns ENTREG_WAITING. It returns ENTREG_FULL

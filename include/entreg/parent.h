@@ -15,16 +15,18 @@ ENTREG_BEGIN_
 /** Asks that `child` belong to `parent` from the next tick on, or to nobody if that is ENTREG_NULL.
  *  The parent may still be reserved. If it is already dead, that tick kills the child. The last
  *  request before a tick wins; in a deterministic registry the lowest parent wins, so ENTREG_NULL
- *  beats all others. It is lock-free.
+ *  beats all others. Any request beats the parent that an import brought. It is lock-free.
  *
- *  Returns ENTREG_STALE if `child` does not resolve. Returns ENTREG_INVALID if the child's pool
- *  lacks `parents`, or if `parent` names no slot of a pool that has them. */
+ *  It returns:
+ *  - ENTREG_STALE if `child` does not resolve;
+ *  - ENTREG_WAITING if `parent` has not been issued yet, as when a client mirrors a child first;
+ *  - ENTREG_INVALID if the child's pool lacks `parents`, or if no pool that has them could issue
+ *    `parent`. */
 ENTREG_API entreg_status entreg_set_parent(entreg_worker *worker, entreg_handle child,
                                            entreg_handle parent);
 
 /* These two answer as the last tick left things, also for entities that have died since. They must
- * not overlap a tick. They may find nothing for an entity that another worker is in the middle of
- * killing. */
+ * not overlap a tick. */
 
 /** Returns ENTREG_NULL if the entity has no parent. */
 ENTREG_API entreg_handle entreg_parent_of(entreg_section section, entreg_handle child);

@@ -57,9 +57,10 @@ typedef struct entreg_snapshot_options {
      *  and tick count.
      *
      *  Handles that cross the line are not changed. One that names a restored pool's entity from
-     *  after the save is abandoned like any other: see entreg_restore. A child keeps its
-     *  parent if that handle still resolves after the restore, and otherwise dies in the next tick;
-     *  until then entreg_parent_of gives a handle that never resolves. */
+     *  after the save is abandoned like any other: see entreg_restore. A child keeps its parent,
+     *  or the one that it has asked for, if that handle resolves after the last restore of the
+     *  parent's pool. Otherwise it dies in the next tick, and until then entreg_parent_of gives no
+     *  handle that resolves. So pools can be restored one at a time, in any order. */
     entreg_pool *const *pools;
     size_t pool_count;
     /** Accepts a snapshot from an older build of the game:
@@ -123,9 +124,10 @@ typedef struct entreg_mapping {
  *
  *  The new entities are left reserved, so that you can mend the handles in their payloads and
  *  columns with entreg_reserved_payload and entreg_remap. Then publish or cancel each. Publishing
- *  also requests its saved zone and parent. A parent in a pool that was not imported is forgotten,
- *  and one that was dead kills the child. If a hook filled the payload, then a cancel hands it to
- *  the finalizer, as does destroying the pool, so that nothing leaks.
+ *  also requests its saved zone and parent, but any request of yours before the tick wins. A parent
+ *  in a pool that was not imported is forgotten, and one that was dead kills the child. If a hook
+ *  filled the payload, then a cancel hands it to the finalizer, as does destroying the pool, so
+ *  that nothing leaks.
  *
  *  `map` gets a row for each entity, sorted by `saved`, and `count` gets their number. It returns:
  *  - ENTREG_FULL with `count` set if `room` is too small;

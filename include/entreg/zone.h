@@ -24,7 +24,8 @@ ENTREG_BEGIN_
 /** Asks that a living or dying entity belong to `zone` from the next tick on, whether or not that
  *  zone is loaded. ENTREG_NO_ZONE takes the entity out of its zone, and leaves it alive. The last
  *  request before a tick wins, except in a deterministic registry, where the lowest key wins.
- *  Returns ENTREG_STALE if the handle does not resolve. */
+ *  Any request beats the zone that an import brought. Returns ENTREG_STALE if the handle does not
+ *  resolve. */
 ENTREG_API entreg_status entreg_move(entreg_worker *worker, entreg_handle handle, uint64_t zone);
 
 /** Combines entreg_publish and entreg_move. The entity is alive at once, and is a member of `zone`

@@ -11,9 +11,16 @@ bool any_pool_lacks_finalizer(void) {
     return false;
 }
 
+static bool is_handed_over(const struct slot *slot) {
+    return slot->life == RESERVED && slot->entity.publishes_at_tick;
+}
+
 void check_finalized(const struct pool *pool) {
     const struct slot_counts counts = count_slots(pool);
     CHECK(!pool->config.finalize || counts.all[ALIVE] + counts.all[DYING] + counts.all[DEAD] == 0);
+    EACH_SLOT(slot, pool) {
+        CHECK(!pool->config.finalize || !is_handed_over(slot));
+    }
 }
 
 static void make_forbidden_calls(const struct worker *worker, const struct pool *pool) {
@@ -77,7 +84,7 @@ static void finalize(entreg_worker *worker, entreg_handle handle, void *payload)
     struct slot *slot = slot_of(handle);
     CHECK(!model.in_callback && pool && slot);
     if (pool->is_closing) {
-        CHECK(resolves(slot) || slot->life == DEAD);
+        CHECK(resolves(slot) || slot->life == DEAD || is_handed_over(slot));
     } else {
         catch_up_with_delays();
         CHECK(slot->life == DEAD && !slot->entity.is_corpse);

@@ -156,6 +156,20 @@ static unsigned tick_answers(const struct worker *worker) {
     return allowed;
 }
 
+static void check_killer_is_named(const struct worker *ticker) {
+    entreg_stats stats;
+    CHECK(entreg_get_stats(model.registry, &stats) == ENTREG_OK);
+    bool any = false;
+    bool is_named = false;
+    EACH_WORKER(other) {
+        if (other != ticker && other->has_killed) {
+            any = true;
+            is_named |= strcmp(stats.stalled_worker, other->name) == 0;
+        }
+    }
+    CHECK(!any || (is_named && stats.stalled_ticks != 0));
+}
+
 static bool try_tick(struct worker *worker, uint64_t elapsed_ns) {
     const unsigned allowed = tick_answers(worker);
     const uint64_t hash = allowed & WAITING ? entreg_hash(model.registry) : 0;
@@ -173,6 +187,7 @@ static bool try_tick(struct worker *worker, uint64_t elapsed_ns) {
     call = (struct progress){0};
     if (!answered("tick", status, allowed)) {
         CHECK(!has_called_back && entreg_hash(model.registry) == hash);
+        check_killer_is_named(worker);
     }
     return status == ENTREG_OK;
 }

@@ -43,6 +43,8 @@ struct entity {
     bool publishes_at_tick, is_claimed, moves, changes_parent;
     uint64_t claim, destination;
     entreg_handle next_parent;
+    /* A restore has abandoned that parent. From then on any other request wins. */
+    bool next_parent_is_abandoned, next_parent_yields;
     /* The claim that the tick under way decides. A callback's claim waits for the next tick. */
     bool has_closed_claim;
     uint64_t closed_claim;
@@ -66,6 +68,8 @@ struct family {
     entreg_handle child, parent;
     /** The parent's pool was destroyed or restored, and need not list the child any more. */
     bool parent_is_lost;
+    /** The parent that a restore has abandoned, and that another may bring back before the tick. */
+    entreg_handle abandoned_parent;
 };
 
 struct slot {
@@ -375,6 +379,8 @@ void audit_journal(const struct pool *pool);
 
 /* parents.c */
 void make_family(struct worker *worker, struct pool *chosen);
+/** Asks for parents in `home` for some of the other pools' entities. */
+void adopt_into(struct worker *worker, const struct pool *home);
 void set_one_parent(struct worker *worker, struct pool *pool);
 /** The tick's step: applies the requests, and kills the descendants of the dead. */
 void follow_parents(void);

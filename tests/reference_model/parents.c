@@ -10,14 +10,21 @@ static bool exists(entreg_handle parent) {
     return has_parents(pool_of(parent)) && (resolves(slot_of(parent)) || slot_if(parent, RESERVED));
 }
 
+/** The handle that stands for a parent whose own handle is abandoned. */
+static entreg_handle nobody_in(entreg_handle parent) {
+    return make_handle(entreg_handle_tag(parent), 0, 0);
+}
+
 static void apply_requests(const struct pool *pool) {
     EACH_SLOT(slot, pool) {
         if (!resolves(slot) || slot->family.child != handle_in(pool, slot)) {
             slot->family = (struct family){0};
         }
         if (resolves(slot) && slot->entity.changes_parent) {
-            slot->family =
-                (struct family){.child = handle_in(pool, slot), .parent = slot->entity.next_parent};
+            const entreg_handle parent = slot->entity.next_parent;
+            slot->family = (struct family){
+                .child = handle_in(pool, slot),
+                .parent = slot->entity.next_parent_is_abandoned ? nobody_in(parent) : parent};
         }
         slot->entity.changes_parent = false;
     }
@@ -57,8 +64,8 @@ void lose_parents_in(const struct pool *gone) {
     }
 }
 
-/** Whether another entity may yet get this handle. Its children must not pass to that one. */
-static bool is_abandoned(entreg_handle parent) {
+/** Whether an entity may yet get this handle. After a restore, no child may pass to that one. */
+static bool is_unissued(entreg_handle parent) {
     const struct pool *pool = pool_of(parent);
     const uint32_t index = entreg_handle_index(parent);
     return has_parents(pool) && index < pool->config.capacity &&
@@ -69,11 +76,28 @@ void follow_restored_parents(struct selection restored) {
     EACH_POOL(pool) {
         EACH_SLOT(slot, pool) {
             struct family *family = &slot->family;
-            const bool crosses = is_selected(restored, pool->config.tag) !=
-                                 is_selected(restored, entreg_handle_tag(family->parent));
-            family->parent_is_lost = !exists(family->parent) && (family->parent_is_lost || crosses);
-            if (is_abandoned(family->parent)) {
-                family->parent = make_handle(entreg_handle_tag(family->parent), 0, 0);
+            struct entity *entity = &slot->entity;
+            if (entity->changes_parent &&
+                is_selected(restored, entreg_handle_tag(entity->next_parent)) &&
+                has_parents(pool_of(entity->next_parent))) {
+                entity->next_parent_is_abandoned = is_unissued(entity->next_parent);
+                entity->next_parent_yields |= entity->next_parent_is_abandoned;
+            }
+            const bool has_child = is_selected(restored, pool->config.tag);
+            const bool has_parent = is_selected(restored, entreg_handle_tag(family->parent));
+            if (has_child) {
+                family->abandoned_parent = ENTREG_NULL; /* A snapshot does not keep it. */
+            } else if (!has_parent) {
+                continue;
+            } else if (family->abandoned_parent != ENTREG_NULL && pool_of(family->parent)) {
+                family->parent = family->abandoned_parent;
+                family->abandoned_parent = ENTREG_NULL;
+            }
+            family->parent_is_lost =
+                !exists(family->parent) && (family->parent_is_lost || has_child != has_parent);
+            if (is_unissued(family->parent)) {
+                family->abandoned_parent = family->parent;
+                family->parent = nobody_in(family->parent);
             }
         }
     }
@@ -82,12 +106,16 @@ void follow_restored_parents(struct selection restored) {
 /** When a request is wrong in two ways, either reason may be given. */
 static unsigned request_answers(entreg_handle child, entreg_handle parent) {
     const struct pool *home = pool_of(parent);
-    const bool names_a_slot =
-        has_parents(home) && entreg_handle_index(parent) < home->config.capacity;
+    const bool names_a_slot = has_parents(home) &&
+                              entreg_handle_index(parent) < home->config.capacity &&
+                              entreg_handle_generation(parent) <= last_generation(&home->config);
     const bool is_invalid = (pool_of(child) && !has_parents(pool_of(child))) ||
                             (parent != ENTREG_NULL && !names_a_slot);
     const unsigned reasons = (is_invalid ? INVALID : 0U) | (resolves(slot_of(child)) ? 0U : STALE);
-    return (reasons != 0 ? reasons : OK) | (parent >> 63 ? INVALID : 0U);
+    return (reasons != 0          ? reasons
+            : is_unissued(parent) ? WAITING
+                                  : OK) |
+           (parent >> 63 ? INVALID : 0U);
 }
 
 static void set_parent(const struct worker *worker, entreg_handle child, entreg_handle parent) {
@@ -95,8 +123,10 @@ static void set_parent(const struct worker *worker, entreg_handle child, entreg_
     if (answered("set_parent", entreg_set_parent(worker->real, child, parent),
                  request_answers(child, parent))) {
         struct entity *entity = &slot_of(child)->entity;
-        if (!is_deterministic() || !entity->changes_parent || parent < entity->next_parent) {
+        if (!is_deterministic() || !entity->changes_parent || entity->next_parent_yields ||
+            parent < entity->next_parent) {
             entity->next_parent = parent;
+            entity->next_parent_is_abandoned = entity->next_parent_yields = false;
         }
         entity->changes_parent = pool_of(child)->had_requests = true;
     }
@@ -114,6 +144,17 @@ void set_one_parent(struct worker *worker, struct pool *pool) {
     const struct pool *owner = pool_of(child);
     if (!owner || !owner->is_closing) {
         set_parent(worker, child, choose_parent(pool));
+    }
+}
+
+void adopt_into(struct worker *worker, const struct pool *home) {
+    EACH_POOL(pool) {
+        for (uint32_t left = choose(4); pool != home && left > 0; left--) {
+            const entreg_handle child = choose_handle(pool, ALIVE);
+            if (pool_of(child) == pool) {
+                set_parent(worker, child, choose_handle(home, ALIVE));
+            }
+        }
     }
 }
 
@@ -210,7 +251,7 @@ void audit_parents(entreg_section section, const struct pool *pool) {
 }
 
 const struct operation parent_operations[] = {
-    {"set_parent", set_one_parent, 14, OK | STALE | INVALID},
+    {"set_parent", set_one_parent, 14, OK | STALE | WAITING | INVALID},
     {"a family", make_family, 3, 0},
     {"parent_of", ask_family, 2, 0},
     {NULL, NULL, 0, 0}};

@@ -324,8 +324,15 @@ static void restore_elsewhere(struct worker *worker, struct pool *pool) {
     }
 }
 
+static void swap_snapshots(struct snapshot *other) {
+    const struct snapshot present = saved;
+    saved = *other;
+    *other = present;
+}
+
 /** Rolls one pool back, after the others have had time to refer to its newer entities. In
- *  deterministic mode it then issues their handles again. */
+ *  deterministic mode it then issues their handles again. It may also go forward again, to a save
+ *  that has those entities. */
 static void roll_back(struct worker *worker, struct pool *pool) {
     const struct selection selection = select_only(pool);
     finish_frame(worker, selection);
@@ -340,9 +347,22 @@ static void roll_back(struct worker *worker, struct pool *pool) {
     tick(worker, choose_duration());
     finish_frame(worker, selection);
     drop_all(worker, pool);
+    adopt_into(worker, pool);
+    struct snapshot other = {0};
+    swap_snapshots(&other);
+    const bool comes_back = one_in(3) && save_pools(worker, selection);
+    swap_snapshots(&other);
     restore_pools(worker, selection, false);
     for (uint32_t spawns = choose(4); spawns > 0; spawns--) {
         spawn_one(worker, pool);
+    }
+    if (comes_back) {
+        forget_snapshot();
+        swap_snapshots(&other);
+        restore_pools(worker, selection, false);
+    }
+    if (one_in(2)) {
+        adopt_into(worker, pool);
     }
 }
 

@@ -6,7 +6,8 @@ static struct ledger ledger;
 enum { PUBLISHED = 5 };
 
 /** Leaves an entity in each state, each with its own handle as its value. The first PUBLISHED of
- *  `handles` have been published. The pool needs a delay of 10 ns. */
+ *  `handles` have been published, and the next is left to the tick. The pool needs a delay of 10
+ * ns. */
 static void populate(const struct world *world, entreg_pool *pool, entreg_handle handles[8]) {
     for (size_t at = 0; at < 8; at++) {
         void *payload;
@@ -27,8 +28,8 @@ static void populate(const struct world *world, entreg_pool *pool, entreg_handle
 }
 
 static void assert_finalized_once(const entreg_handle handles[8]) {
-    ASSERT_EQ(ledger.count, PUBLISHED);
-    for (size_t at = 0; at < PUBLISHED; at++) {
+    ASSERT_EQ(ledger.count, PUBLISHED + 1);
+    for (size_t at = 0; at <= PUBLISHED; at++) {
         ASSERT_EQ(ledger_count_of(&ledger, handles[at]), 1);
         ASSERT_EQ(ledger.entries[at].value, ledger.entries[at].handle);
     }

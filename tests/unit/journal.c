@@ -86,7 +86,7 @@ static void cause_death(const struct world *world, enum death death, entreg_hand
         ASSERT_EQ(entreg_zone_kill(world->worker, world->pool, 5), 1);
         break;
     case ORPHAN:
-        ASSERT_OK(entreg_set_parent(world->worker, handle, forge_handle(1, 999, 1)));
+        ASSERT_OK(entreg_set_parent(world->worker, handle, forge_handle(1, 999, 0)));
         break;
     default:
         ASSERT_OK(entreg_claim_kill(world->worker, handle, 1));

@@ -75,6 +75,14 @@ static void child_dies(entreg_worker *worker) {
 SCENARIO(a_request_that_races_the_parents_death_dooms_the_child, "parent", .pool = FAMILY(2),
          .entities = 2, .threads = {request, kill_parent_and_advance}, .after = child_dies)
 
+static void see_the_family(entreg_worker *worker) {
+    CHECK(parent_of(worker, CHILD) == PARENT && child_count(worker, PARENT) == 1);
+}
+
+SCENARIO(a_family_is_as_the_last_tick_left_it_beside_its_killer, "parent", .pool = FAMILY(2),
+         .entities = 2, .before = start_as_a_family,
+         .threads = {kill_both_in_a_section, see_the_family})
+
 static void replace_parent(entreg_worker *worker) {
     kill_second_and_collect(worker);
     spawn_if_free(worker);

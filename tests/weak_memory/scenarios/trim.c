@@ -78,6 +78,76 @@ SCENARIO(a_trim_leaves_a_dead_parent_to_the_tick, "trim parent flag bitset",
          .pool = {.capacity = FAMILY_SLOTS, .parents = true}, .before = recycle_a_parent,
          .threads = {trim, advance}, .after = child_has_died)
 
+static void forget_a_parent(entreg_worker *worker) {
+    recycle_a_parent(worker);
+    tick(worker);
+    tick(worker);
+}
+
+static void trim_and_reuse(entreg_worker *worker) {
+    trim(worker);
+    CHECK(entreg_kill(worker, must_spawn_at(worker, FAMILY_SLOTS / 2)) == ENTREG_OK);
+}
+
+static void ask_about_the_old_parent(entreg_worker *worker) {
+    const entreg_section section = entreg_enter(worker);
+    CHECK(entreg_parent_of(section, world.entities[0]) == ENTREG_NULL);
+    CHECK(entreg_children_of(section, world.entities[0], NULL, 0) == 0);
+    entreg_leave(section);
+}
+
+SCENARIO(asking_about_a_family_reads_nothing_that_a_trim_discards, "trim parent",
+         .pool = {.capacity = FAMILY_SLOTS, .parents = true}, .before = forget_a_parent,
+         .threads = {trim_and_reuse, ask_about_the_old_parent})
+
+static void trim_and_reserve(entreg_worker *worker) {
+    trim(worker);
+    CHECK(entreg_reserve_at(worker, world.pool, FAMILY_SLOTS / 2, &world.entities[2], NULL) ==
+          ENTREG_OK);
+}
+
+static void forget_a_parent_and_spawn(entreg_worker *worker) {
+    forget_a_parent(worker);
+    world.entities[1] = must_spawn_at(worker, 1);
+}
+
+/* A client knows a parent's handle before another of its threads has mirrored that parent. */
+static void join_the_expected_parent(entreg_worker *worker) {
+    const entreg_handle expected = world.entities[0] + (UINT64_C(1) << 36);
+    const entreg_status status = entreg_set_parent(worker, world.entities[1], expected);
+    CHECK(SOMETIMES(status == ENTREG_OK) || status == ENTREG_WAITING);
+    advance(worker);
+    CHECK(entreg_is_alive(world.pool, world.entities[1]));
+}
+
+static void cancel_the_parent(entreg_worker *worker) {
+    CHECK(entreg_cancel(worker, world.entities[2]) == ENTREG_OK);
+}
+
+SCENARIO(a_reserved_parent_gets_its_child_after_the_trim, "trim parent",
+         .pool = {.capacity = FAMILY_SLOTS, .parents = true}, .before = forget_a_parent_and_spawn,
+         .threads = {trim_and_reserve, join_the_expected_parent}, .after = cancel_the_parent)
+
+enum { HELD_SLOTS = 1152 };
+
+static void recycle_a_holdable_entity(entreg_worker *worker) {
+    world.entities[0] = must_spawn_at(worker, HELD_SLOTS / 2);
+    kill_first_and_collect(worker);
+}
+
+static void trim_and_replace(entreg_worker *worker) {
+    trim(worker);
+    must_spawn_at(worker, HELD_SLOTS / 2);
+}
+
+static void drop_a_stale_handle(entreg_worker *worker) {
+    CHECK(entreg_drop(worker, world.entities[0]) == ENTREG_INVALID);
+}
+
+SCENARIO(a_stale_drop_reads_nothing_that_a_trim_discards, "trim drop",
+         .pool = {.capacity = HELD_SLOTS, .holds = true}, .before = recycle_a_holdable_entity,
+         .threads = {trim_and_replace, drop_a_stale_handle})
+
 static void recycle_a_member(entreg_worker *worker) {
     world.entities[0] = must_spawn_at(worker, ZONED_SLOTS / 2);
     CHECK(entreg_move(worker, world.entities[0], 1) == ENTREG_OK);

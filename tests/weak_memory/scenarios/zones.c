@@ -72,6 +72,56 @@ static void see_it_bound_east(entreg_worker *worker) {
 SCENARIO(a_request_never_seems_to_vanish, "owner", .pool = ZONED(1), .entities = 1,
          .before = start_on_the_way_east, .threads = {tick, see_it_bound_east})
 
+/** Leaves world.entities[0] reserved, with EAST as its saved zone. */
+static void import_from_the_east(entreg_worker *worker) {
+    static char snapshot[1024];
+    size_t size;
+    size_t count;
+    entreg_mapping row;
+    move_east(worker);
+    tick(worker);
+    CHECK(entreg_save(worker, snapshot, sizeof snapshot, &size, NULL) == ENTREG_OK);
+    CHECK(entreg_import(worker, NULL, snapshot, size, &row, 1, &count, NULL) == ENTREG_OK);
+    record_entity(world.entities[0] = row.imported);
+}
+
+static void import_and_publish(entreg_worker *worker) {
+    import_from_the_east(worker);
+    CHECK(entreg_publish(worker, world.entities[0]) == ENTREG_OK);
+}
+
+static void see_it_arrive_in_the_east(entreg_worker *worker) {
+    const struct zones zones = zones_of(worker, world.entities[0]);
+    CHECK(zones.pending == EAST);
+    CHECK(SOMETIMES(zones.present == EAST) || zones.present == ENTREG_NO_ZONE);
+}
+
+#define IMPORTABLE                                                                                 \
+    { .capacity = 2, .max_loaded_zones = 2, .self_contained = true }
+
+SCENARIO(a_saved_zone_never_seems_to_vanish, "owner", .pool = IMPORTABLE, .entities = 1,
+         .before = import_and_publish, .threads = {tick, see_it_arrive_in_the_east})
+
+static void publish_into_the_west(entreg_worker *worker) {
+    CHECK(entreg_publish_into(worker, world.entities[0], WEST) == ENTREG_OK);
+}
+
+static void import_beside_a_request(entreg_worker *worker) {
+    const entreg_handle original = world.entities[0];
+    import_from_the_east(worker);
+    CHECK(entreg_move(worker, original, HOME) == ENTREG_OK);
+}
+
+static void was_never_in_the_east(entreg_worker *worker) {
+    CHECK(members(EAST) + members(HOME) == 1);
+    tick(worker);
+    CHECK(zones_of(worker, world.entities[0]).present == WEST);
+}
+
+SCENARIO(publishing_into_a_zone_beside_the_tick_skips_the_saved_zone, "zones", .pool = IMPORTABLE,
+         .entities = 1, .before = import_beside_a_request, .threads = {publish_into_the_west, tick},
+         .after = was_never_in_the_east)
+
 static void zones_are_empty(entreg_worker *worker) {
     tick(worker);
     CHECK(members(HOME) == 0 && members(EAST) == 0);
