@@ -7,14 +7,17 @@
 #include "common/check.h"
 #include "common/random.h"
 #include "lock_freedom/access_hook.h"
-
-#include <entreg/entreg.h>
+#include "world.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-enum { MAX_WORKERS = 64, ENTITIES_EACH = 16384, JOB_PAIRS = 256, LINE_BYTES = 64, SEVERAL = 255 };
-enum { WARM_UP_PAIRS_EACH = 2 * ENTITIES_EACH, COUNTED_PAIRS_EACH = ENTITIES_EACH };
+enum { LINE_BYTES = 64, SEVERAL = 255 };
+/* In each frame every worker runs one job, which replaces 1/32 of its entities. */
+enum { WARM_UP_FRAMES = 48, COUNTED_FRAMES = 16 };
+/* The arena has this much address space for each entity. Only what is touched takes memory. */
+enum { ARENA_BYTES_EACH = 4096 };
 
 /* The registry and the pool are carved from one arena, so a line's number indexes a flat table. */
 static struct {
@@ -30,8 +33,8 @@ void on_step(struct step step) {
     if (offset >= arena.bytes || step.bytes == 0) {
         return;
     }
-    const size_t first = offset + (uintptr_t)arena.memory % LINE_BYTES;
-    for (size_t line = first / LINE_BYTES; line <= (first + step.bytes - 1) / LINE_BYTES; line++) {
+    const size_t last = (offset + step.bytes - 1) / LINE_BYTES;
+    for (size_t line = offset / LINE_BYTES; line <= last; line++) {
         const bool contended = arena.holder[line] != 0 && arena.holder[line] != arena.running;
         arena.contended_writes += step.writes && contended;
         arena.holder[line] = contended && !step.writes ? SEVERAL : arena.running;
@@ -49,92 +52,90 @@ static void arena_release(void *context, void *block, size_t bytes, size_t align
     (void)context, (void)block, (void)bytes, (void)alignment;
 }
 
-struct player {
-    entreg_worker *worker;
-    entreg_section section;
-    uint32_t phase; /* the next call of its job */
-    entreg_handle entities[ENTITIES_EACH];
-};
-
-/** Makes the player's next call, and returns whether that was a kill and spawn. */
-static bool take_turn(struct player *player, entreg_pool *pool, bool collects, uint64_t *random) {
-    const uint32_t phase = player->phase;
-    player->phase = (phase + 1) % (JOB_PAIRS + 3);
-    if (phase == 0) {
-        player->section = entreg_enter(player->worker);
-    } else if (phase == JOB_PAIRS + 1) {
-        entreg_leave(player->section);
-    } else if (phase == JOB_PAIRS + 2) {
-        if (collects) {
-            entreg_collect(player->worker, SIZE_MAX);
-        }
-    } else {
-        entreg_handle *entity = &player->entities[random_below(random, ENTITIES_EACH)];
-        void *payload;
-        CHECK(entreg_resolve_many(player->section, pool, entity, 1, &payload, NULL) == 1);
-        on_step((struct step){payload, LINE_BYTES, true, false});
-        CHECK(entreg_kill(player->worker, *entity) == ENTREG_OK);
-        CHECK(entreg_spawn(player->worker, pool, NULL, entity) == ENTREG_OK);
-        return true;
+/** Every worker runs a job, and they take random turns. Returns the entities replaced. */
+static uint64_t run_jobs(uint32_t workers, uint64_t *random) {
+    uint32_t busy[MAX_WORKERS];
+    for (uint32_t number = 0; number < workers; number++) {
+        busy[number] = number;
     }
-    return false;
+    uint64_t replaced = 0;
+    for (uint32_t left = workers; left != 0;) {
+        uint32_t *number = &busy[random_below(random, left)];
+        arena.running = (uint8_t)(*number + 1);
+        if (!world_step(*number, &replaced)) {
+            *number = busy[--left];
+        }
+    }
+    return replaced;
 }
 
-/** Contended writes per update, kill and spawn, recycling included. */
-static double simulate(uint32_t workers, bool each_collects) {
-    static struct player players[MAX_WORKERS];
-    const entreg_pool_config config = {.capacity = 2 * workers * ENTITIES_EACH, .payload_size = 64};
+/** Prints the contended writes for each entity replaced: all of them, and those of the tick. */
+static void simulate(uint32_t workers, unsigned features) {
+    const size_t bytes = (size_t)workers * ENTITIES_EACH * ARENA_BYTES_EACH;
+    arena.memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    arena.holder = calloc(1, bytes / LINE_BYTES);
+    CHECK(arena.memory != MAP_FAILED && arena.holder);
+    arena.bytes = bytes;
     arena.used = 0;
-    arena.bytes = (size_t)config.capacity * 80 + (1 << 20);
-    arena.memory = calloc(1, arena.bytes);
-    arena.holder = calloc(1, arena.bytes / LINE_BYTES + 2);
-    CHECK(arena.memory && arena.holder);
+    arena.running = 1;
 
     const entreg_allocator allocator = {arena_allocate, arena_release, NULL, true};
-    entreg_registry *registry;
-    entreg_pool *pool;
-    CHECK(entreg_create(
-              &(entreg_config){.allocator = &allocator, .reclaimer = entreg_reclaimer_c11()},
-              &registry) == ENTREG_OK &&
-          entreg_pool_create(registry, &config, &pool) == ENTREG_OK);
+    world_create(workers, features, &allocator);
     for (uint32_t number = 0; number < workers; number++) {
-        struct player *player = &players[number];
-        player->phase = 0;
         arena.running = (uint8_t)(number + 1);
-        CHECK(entreg_attach(registry, NULL, &player->worker) == ENTREG_OK &&
-              entreg_spawn_many(player->worker, pool, NULL, ENTITIES_EACH, player->entities) ==
-                  ENTREG_OK);
+        world_populate(number);
     }
+    arena.running = 1;
+    world_tick();
 
-    uint64_t random = 1;
-    const uint64_t warm_up = (uint64_t)workers * WARM_UP_PAIRS_EACH;
-    const uint64_t counted = (uint64_t)workers * COUNTED_PAIRS_EACH;
-    for (uint64_t pairs = 0; pairs < warm_up + counted;) {
-        const uint32_t number = random_below(&random, workers);
-        arena.running = (uint8_t)(number + 1);
-        arena.contended_writes = pairs < warm_up ? 0 : arena.contended_writes;
-        pairs += take_turn(&players[number], pool, each_collects || number == 0, &random);
+    uint64_t random = 1, replaced = 0, in_ticks = 0;
+    for (uint32_t frame = 0; frame < WARM_UP_FRAMES + COUNTED_FRAMES; frame++) {
+        if (frame == WARM_UP_FRAMES) {
+            replaced = in_ticks = arena.contended_writes = 0;
+        }
+        replaced += run_jobs(workers, &random);
+        const uint64_t before = arena.contended_writes;
+        arena.running = 1;
+        world_tick();
+        in_ticks += arena.contended_writes - before;
     }
+    printf(" %.3f (%.3f) |", (double)arena.contended_writes / (double)replaced,
+           (double)in_ticks / (double)replaced);
+    fflush(stdout);
 
-    arena.bytes = 0; /* the registry goes with its arena: it has no finalizers to run */
-    free(arena.memory);
+    arena.bytes = 0;
+    munmap(arena.memory, bytes);
     free(arena.holder);
-    return (double)arena.contended_writes / (double)counted;
 }
 
 int main(void) {
-    printf("SIMULATION, not a measurement: writes to a cache line that another worker touched\n"
-           "last, per update, kill and spawn. Each worker has %d entities of its own, and %d\n"
-           "such steps a section.\n\n%8s %16s %16s\n",
-           ENTITIES_EACH, JOB_PAIRS, "workers", "each collects", "one collects");
-    const double target = 0.1;
-    double worst = 0;
-    for (uint32_t workers = 2; workers <= MAX_WORKERS; workers *= 2) {
-        const double each = simulate(workers, true), one = simulate(workers, false);
-        printf("%8u %16.3f %16.3f\n", workers, each, one);
-        worst = one > worst ? one : worst;
+    static const struct {
+        const char *name;
+        unsigned features;
+    } pools[] = {
+        {"No feature", 0},
+        {"No feature, and each worker collects", EACH_COLLECTS},
+        {"A finalizer", FINALIZER},
+        {"A finalizer, a delay and a journal", FINALIZER | DELAY | JOURNAL},
+        {"Parents", PARENTS},
+        {"Zones", ZONES},
+        {"Lanes", LANES},
+        {"All of these", FINALIZER | DELAY | JOURNAL | PARENTS | ZONES | LANES},
+    };
+    static const uint32_t workers[] = {2, 8, MAX_WORKERS};
+    printf("## More cores: a simulation\n\n"
+           "**This is a simulation, and it measures no time.** For each update, kill and spawn, it "
+           "counts the\nwrites to a cache line that another worker touched last. The part that "
+           "the tick makes is in\nbrackets.\n\n"
+           "| The pool has | %u workers | %u workers | %u workers |\n|---|--:|--:|--:|\n",
+           workers[0], workers[1], workers[2]);
+    for (size_t row = 0; row < sizeof pools / sizeof *pools; row++) {
+        printf("| %s |", pools[row].name);
+        for (size_t column = 0; column < sizeof workers / sizeof *workers; column++) {
+            simulate(workers[column], pools[row].features);
+        }
+        printf("\n");
     }
-    printf("\nThe target of at most %g with one collector is %s.\n", target,
-           worst <= target ? "met" : "MISSED");
     return 0;
 }

@@ -1,6 +1,7 @@
 # The simulation of cache-line contention. It uses the access hook of tests/lock_freedom.
 
-$(BUILD)/hooked/sharing: $(BUILD)/release/bench/sharing/sharing.o $(HOOKED_OBJECTS)
+$(BUILD)/hooked/sharing: $(BUILD)/release/bench/sharing/sharing.o \
+    $(BUILD)/hooked/bench/sharing/world.o $(HOOKED_OBJECTS)
 	$(QUIET)$(HOOKED_LINK)
 
 .PHONY: sharing run-sharing

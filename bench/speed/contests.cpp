@@ -28,9 +28,9 @@ public:
             print_table("  %-17s SKIPPED, since its compiler is not installed\n", workload.name);
             return;
         }
-        for (const uint32_t size : contest_sizes(options_)) {
+        for (const uint32_t size : sizes_of(workload)) {
             for (const uint32_t threads : options_.threads) {
-                const Setting setting = {size, threads, workload.variant};
+                const Setting setting = {size, threads, workload.features, workload.variant};
                 if (workload.admits(all_peers().front(), threads) &&
                     is_affordable(workload, setting) && is_workable(setting)) {
                     race_all(workload, setting);
@@ -40,23 +40,23 @@ public:
     }
 
 private:
-    /** At the largest size, filling takes most of the time. So a default run keeps there to the
-     *  LARGE workloads, on one thread, and on two if they kill and spawn. */
-    bool is_affordable(const Workload &workload, Setting setting) const {
-        const uint32_t most_threads = workload.changes() ? 2 : 1;
-        if (setting.size <= LARGE_SIZE || !options_.sizes.empty() ||
-            (workload.has(Workload::LARGE) &&
-             setting.threads <= std::max(most_threads, options_.threads.front()))) {
-            return true;
+    std::vector<uint32_t> sizes_of(const Workload &workload) const {
+        std::vector<uint32_t> sizes = usual_sizes(options_);
+        if (options_.sizes.empty() && !workload.has(Workload::NOT_SMALL)) {
+            sizes.insert(sizes.begin(), 4096);
         }
-        print_table("\nLeft out, unless --sizes names that size: %s\n", describe(setting).c_str());
-        return false;
+        if (options_.sizes.empty() && workload.has(Workload::LARGE) && !options_.quick) {
+            sizes.push_back(10000000);
+        }
+        return sizes;
     }
 
-    /** For the same reason, competitors that fill slowly are left out at large sizes. */
-    bool is_affordable(const Workload &workload, const Peer &peer, uint32_t size) const {
-        return peer.has(RUNS_LARGE) || !options_.peers.empty() ||
-               size <= (workload.has(Workload::LARGE) ? LARGE_SIZE : CACHED_SIZE);
+    /** At the largest size, filling takes most of the time. So a default run keeps there to one
+     *  thread, and to two for kills and spawns. */
+    bool is_affordable(const Workload &workload, Setting setting) const {
+        const uint32_t most_threads = workload.changes() ? 2 : 1;
+        return setting.size <= LARGE_SIZE || !options_.sizes.empty() ||
+               setting.threads <= std::max(most_threads, options_.threads.front());
     }
 
     /** The contestant keeps its trial alive. */
@@ -101,18 +101,13 @@ private:
                 field.pop_back();
             }
         };
-        const bool shows_scaling = workload.has(Workload::SCALING) ||
-                                   (setting.size <= USUAL_SIZE && workload.field.empty());
-        if (setting.threads > 1 && shows_scaling && workload.admits(entreg, 1)) {
-            add({ALONE, enter(workload, entreg, {setting.size, 1, setting.variant}).run});
-        }
         std::string left_out;
         for (const Peer &peer : all_peers()) {
             if (&peer == &entreg || !takes_part(peer, options_) ||
                 !workload.admits(peer, setting.threads)) {
                 continue;
             }
-            if (!is_affordable(workload, peer, setting.size)) {
+            if (!::is_affordable(peer, setting.size, options_)) {
                 left_out += std::string(" ") + peer.name;
                 continue;
             }

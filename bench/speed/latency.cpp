@@ -89,7 +89,7 @@ void compare_latencies(const Options &options, Report &report, Setting setting) 
     Team team(setting.threads);
     std::vector<uint32_t> clock_ns;
     for (const Peer &peer : all_peers()) {
-        if (!takes_part(peer, options) || !peer.only.empty() ||
+        if (!takes_part(peer, options) || peer.only ||
             (setting.threads > 1 && !peer.has(THREAD_SAFE))) {
             continue;
         }
@@ -134,7 +134,7 @@ void add_idle_pools(const Options &options, std::vector<Contestant> &field, uint
 
 } // namespace
 
-void study_latency(const Options &options, Report &report) {
+void study_latency(const Study &, const Options &options, Report &report) {
     for (const uint32_t size : options.sizes_or({USUAL_SIZE})) {
         for (const uint32_t threads : options.threads) {
             if (is_workable({size, threads})) {
@@ -144,7 +144,7 @@ void study_latency(const Options &options, Report &report) {
     }
 }
 
-void study_idle_tick(const Options &options, Report &report) {
+void study_idle_tick(const Study &, const Options &options, Report &report) {
     const uint32_t most = options.sizes_or({UINT32_C(1000000)}).back();
     std::vector<Contestant> pools;
     for (const uint32_t capacity_bits : {12U, 16U, 20U, 26U}) {
@@ -153,4 +153,12 @@ void study_idle_tick(const Options &options, Report &report) {
                        std::min(most, (UINT32_C(7) << capacity_bits) / 8));
     }
     Team(1).run([&](uint32_t) { report.race({"idle", {most, 1}}, pools, options.rounds); });
+    double slowest_ns = 0;
+    for (const Contestant &pool : pools) {
+        if (pool.name.rfind("base", 0) != 0) {
+            slowest_ns =
+                std::max(slowest_ns, report.find({"idle", {most, 1}}, pool.name, "ns").value_or(0));
+        }
+    }
+    report.add({"idle", {most, 1}}, "slowest", "ns", slowest_ns);
 }

@@ -1,6 +1,7 @@
 /* The benchmark: entreg against its peers and its limits, in one interleaved run. */
 #include "common/reclaimers.h"
 #include "library/library.hpp"
+#include "markdown.hpp"
 #include "studies.hpp"
 #include "team.hpp"
 #include "trial.hpp"
@@ -19,7 +20,7 @@ void fail(const std::string &problem) {
 
 std::string describe(const Peer &peer) {
     std::string line = std::string("  ") + peer.name;
-    line.resize(20, ' ');
+    line.resize(23, ' ');
     if (!peer.open) {
         line += peer.is_entreg() ? "SKIPPED, not in this build: " : "SKIPPED, not installed: ";
     }
@@ -43,9 +44,9 @@ static bool may_run(const Peer &peer, const Options &options) {
                (workload.admits(peer, 1) || workload.admits(peer, 2));
     };
     const bool is_studied =
-        is_chosen(options.workloads, "latency") || is_chosen(options.workloads, "memory");
+        is_chosen(options.workloads, "latency") || is_chosen(options.workloads, "resident");
     return std::any_of(all_workloads().begin(), all_workloads().end(), admits) ||
-           (is_studied && peer.only.empty());
+           (is_studied && !peer.only);
 }
 
 static void print_preface(const Options &options) {
@@ -81,19 +82,24 @@ int main(int count, char **arguments) {
     for (const Study &study : STUDIES) {
         if (is_chosen(options.workloads, study.name)) {
             print_title(study.name, study.about);
-            study.run(options, report);
+            study.run(study, options, report);
         }
     }
     run_contests(options, report);
 
     show_progress("");
     print_table("\n==== summary\n\n");
-    print_summary(options, report);
+    print_figures(options, report);
+    print_targets(options, report);
     print_everywhere("All checksums agree. The run took %.0f s.\n",
                      static_cast<double>(clock_now_ns() - start_ns) / 1e9);
     close_tables();
     if (!options.tables_path.empty()) {
         printf("The whole tables are in %s\n", options.tables_path.c_str());
+    }
+    if (!options.markdown_path.empty()) {
+        write_markdown(options.markdown_path);
+        printf("The summary is in %s\n", options.markdown_path.c_str());
     }
     if (!options.csv_path.empty()) {
         write_csv(report, options.csv_path);

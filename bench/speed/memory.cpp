@@ -3,7 +3,7 @@
 #include "library/world.hpp"
 #include "resident.hpp"
 #include "studies.hpp"
-#include "trial.hpp"
+#include "workloads/makers.hpp"
 
 #include <cstdlib>
 
@@ -95,38 +95,32 @@ void report_motions(Report &report, const Topic &topic) {
                                {"jumping", Motion::JUMPING}}) {
         const double ratio =
             in_child([&] { return resident_ratio(topic.setting.size, motion.second); });
-        report.add(topic, motion.first, "resident_ratio", ratio);
+        report.add(topic, motion.first, "resident_percent", 100 * ratio);
         print_table("    %-14s %7.2f\n", motion.first, ratio);
     }
 }
 
 double resident_bytes_each(const Peer &peer, Setting setting) {
-    const auto &workloads = all_workloads();
-    const Workload &churn = *std::find_if(workloads.begin(), workloads.end(), [](const auto &each) {
-        return std::string(each.name) == "churn";
-    });
     Team team(1);
     team.run([](uint32_t) {}); /* its thread has started */
     const double before = resident_bytes();
-    const std::unique_ptr<Trial> trial = churn.make({"memory", peer, setting, team});
+    const std::unique_ptr<Trial> trial = make_churn({"resident", peer, setting, team});
     trial->warm_up(UINT64_MAX);
     trial->audit();
     return (resident_bytes() - before) / setting.size - sizeof(Handle); /* the list of the living */
 }
 
-void report_peers(const Options &options, Report &report, const Topic &topic) {
-    print_table("  resident after random kills and spawns, in bytes an entity of 64\n");
+/** The peers have no features. */
+void report_resident(const Options &options, Report &report, const Topic &topic) {
+    print_table("\n%s, %s entities of 64 bytes\n", topic.workload.c_str(),
+                with_commas(topic.setting.size).c_str());
     for (const Peer &peer : all_peers()) {
-        if (takes_part(peer, options) && peer.only.empty()) {
+        if (takes_part(peer, options) && is_affordable(peer, topic.setting.size, options) &&
+            !peer.only && (topic.setting.features == 0 || peer.is_entreg())) {
             const double bytes = in_child([&] { return resident_bytes_each(peer, topic.setting); });
-            report.add(topic, peer.name, "resident_bytes_each", bytes);
-            print_table("    %-14s %7.1f\n", peer.name, bytes);
+            report.add(topic, peer.name, "bytes_each", bytes);
+            print_table("  %-14s %7.1f\n", peer.name, bytes);
         }
-    }
-    const auto ours = report.find(topic, "entreg", "resident_bytes_each");
-    const auto base = report.find(topic, "base", "resident_bytes_each");
-    if (ours && base) {
-        print_table("  entreg's bytes / base's is %.2f\n", *ours / *base);
     }
 }
 
@@ -139,15 +133,22 @@ double empty_pool_mib() {
 
 } // namespace
 
-void study_memory(const Options &options, Report &report) {
-    for (const uint32_t size : options.sizes_or({USUAL_SIZE, UINT32_C(1000000)})) {
+void study_memory(const Study &, const Options &options, Report &report) {
+    for (const uint32_t size : usual_sizes(options)) {
         const Topic topic = {"memory", {size, 1}};
         print_table("\nmemory, %s entities\n", with_commas(size).c_str());
         report_bookkeeping(report, topic);
         report_motions(report, topic);
-        report_peers(options, report, topic);
     }
     const double mib = in_child(empty_pool_mib);
-    report.add({"memory", {0, 1}}, "empty", "resident_mib", mib);
+    report.add({"memory", {usual_sizes(options).front(), 1}}, "empty", "resident_kib", 1024 * mib);
     print_table("\nA registry with an empty pool of 2^26 slots has %.3f MiB resident.\n", mib);
+}
+
+void study_resident(const Study &, const Options &options, Report &report) {
+    for (const uint32_t size : usual_sizes(options)) {
+        report_resident(options, report, {"resident", {size, 1}});
+        report_resident(options, report, {"resident-three", {size, 1, ALL_THREE}});
+        report_resident(options, report, {"resident-everything", {size, 1, EVERYTHING}});
+    }
 }

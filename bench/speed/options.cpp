@@ -98,32 +98,20 @@ std::vector<uint32_t> usual_threads() {
 /** Where no flag has chosen, a quick run keeps to what the targets need. */
 void make_quick(Options &options) {
     if (options.workloads.empty()) {
-        options.workloads = {"trim",
-                             "snapshot",
-                             "journal",
-                             "parents",
-                             "columns",
-                             "pool-holds",
-                             "spike",
-                             "zones",
-                             "resolve",
-                             "stale",
-                             "churn",
-                             "churn-tick",
-                             "churn-finalizer",
-                             "churn-delay",
-                             "churn-zones",
-                             "churn-lanes",
-                             "churn-outside",
-                             "churn-many",
-                             "iterate-gcc-c",
-                             "iterate-gcc-cpp",
-                             "iterate-clang-c",
-                             "iterate-clang-cpp"};
+        options.workloads = {"resident",          "zones",           "children",
+                             "columns",           "resolve",         "stale",
+                             "batch-portable",    "churn",           "churn-finalizer",
+                             "churn-delay",       "churn-journal",   "churn-three",
+                             "churn-parents",     "churn-zones",     "churn-lanes",
+                             "churn-everything",  "churn-hold",      "churn-many",
+                             "iterate-gcc-c",     "iterate-gcc-cpp", "iterate-clang-c",
+                             "iterate-clang-cpp", "cliff-hash",      "cliff-save",
+                             "cliff-spawn",       "cliff-attach",    "cliff-pools",
+                             "cliff-import"};
     }
     if (options.peers.empty()) {
-        options.peers = {"entreg-typed", "entreg-typed-cpp", "array", "slotmap",
-                         "lockfree",     "rwlock-job",       "mutex", "rwlock"};
+        options.peers = {"entreg-collect", "entreg-held",     "entreg-many", "entreg-cpp",
+                         "entreg-typed",   "entreg-portable", "array",       "lockfree"};
     }
     if (options.threads.empty()) {
         options.threads = usual_threads();
@@ -137,8 +125,7 @@ Options parse_options(int count, char **arguments) {
     Options options;
     uint64_t rounds = 7, turn_ms = 15;
     cli_option table[] = {
-        option_switch("--quick",
-                      "about a minute: only what the targets need, without the largest sizes",
+        option_switch("--quick", "only what the targets need, without the largest size",
                       &options.quick),
         option_list("--workloads", "A,B",
                     "which of those below (default all); their tables are printed", read_workload,
@@ -146,10 +133,9 @@ Options parse_options(int count, char **arguments) {
         option_list("--peers", "A,B", "which competitors beside entreg and base (default all)",
                     read_peer, &options.peers),
         option_list("--sizes", "N,N",
-                    "entities, from 1024 to 30000000 (default 4096,65536,1000000,10000000,\n"
-                    "but 100000,1000000 for zones, snapshot, journal, parents and pool-holds,\n"
-                    "65536,200000 for columns, 2000000 for spike and trim,\n"
-                    "65536 for latency, and 65536,1000000 for memory)",
+                    "entities, from 1024 to 30000000 (default 65536,1000000, with 4096 for\n"
+                    "most races against the peers and 10000000 for resolve and churn,\n"
+                    "but 2000000 for spike and trim, and 65536 for latency)",
                     read_number<1024, 30000000>, &options.sizes),
         option_list("--threads", "N,N", "default 1, 2, 4 and so on up to all cores",
                     read_number<1, MAX_THREADS>, &options.threads),
@@ -158,6 +144,8 @@ Options parse_options(int count, char **arguments) {
         option_number("--turn-ms", "the length of a turn (default 15)", &turn_ms, 1, 1000),
         option_custom("--tables", "FILE", "write the tables there, and print only the summary",
                       read_file_path, &options.tables_path),
+        option_custom("--markdown", "FILE", "write the summary there, ready to paste",
+                      read_file_path, &options.markdown_path),
         option_custom("--csv", "FILE", "write every figure there", read_file_path,
                       &options.csv_path),
         option_custom("--plots", "FOLDER",

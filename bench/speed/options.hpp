@@ -12,7 +12,7 @@ struct Options {
     std::vector<uint32_t> sizes, threads;
     uint32_t rounds = 0;
     uint32_t turn_ms = 0;
-    std::string csv_path, tables_path, plots_folder;
+    std::string csv_path, tables_path, markdown_path, plots_folder;
     bool quick = false;
     /** Whether the command line named the workloads. Their tables are then printed. */
     bool names_workloads = false;

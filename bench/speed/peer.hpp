@@ -7,6 +7,7 @@
 #include "variant.hpp"
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,11 +16,38 @@ using Handle = uint64_t;
 /** The most operations in one job, and so in one section. */
 constexpr uint32_t JOB = 256;
 
-/** A frame kills and replaces one entity in this many. */
-constexpr uint32_t FRAME_TURNOVER = 64;
+/** A game's frame replaces one entity in this many, and a frame of churn one in this many. */
+constexpr uint32_t FRAME_TURNOVER = 64, CHURN_TURNOVER = 32;
 
-/** The jobs that each thread runs in a frame of the churn workloads. */
-constexpr uint32_t JOBS_PER_FRAME = 16;
+/** How long a reuse delay lasts. */
+constexpr uint32_t DELAY_FRAMES = 8;
+
+/** Every entity of a churn is a copy of this one, which is entity_at(0). */
+inline constexpr Entity NEWCOMER = {1, 0, UINT32_MAX, 0, {0}};
+
+/** Places in the list of the living. */
+struct Range {
+    uint32_t first, count;
+
+    uint32_t end() const { return first + count; }
+};
+
+/** The places of a range, in an order that follows from the seed. */
+std::vector<uint32_t> shuffled(Range range, uint64_t seed);
+
+/** A random place. It is inside the timed loop, so it is only a linear congruential generator. */
+inline uint32_t pick_place(uint64_t &random, Range range) {
+    random = random * UINT64_C(6364136223846793005) + 1;
+    return range.first + static_cast<uint32_t>((random >> 32) * range.count >> 32);
+}
+
+inline uint64_t sum_of(const Handle *handles, size_t count) {
+    uint64_t sum = 0;
+    for (size_t at = 0; at < count; at++) {
+        sum += handles[at];
+    }
+    return sum;
+}
 
 /** What a batch read does with each entity. */
 enum class Consumer { LIGHT, MEDIUM, HEAVY };
@@ -61,11 +89,19 @@ public:
     /** Kills each victim and spawns its successor. Returns the kills won. */
     virtual uint32_t replace(const Handle *victims, const uint32_t *places, uint32_t count,
                              Handle *out) = 0;
+    /** Puts a NEWCOMER in `count` random places of the range, and kills what was there. Returns the
+     *  number of entities replaced. */
+    virtual uint32_t churn(Handle *living, Range range, uint32_t count, uint64_t &random) = 0;
+    /** Gives the living of a range the zones and parents that a churn keeps up. */
+    virtual void arrange(const Handle *, Range) {}
+    virtual bool is_arranged(const Handle *, Range) { return true; }
 
     /* Between sections. */
 
     virtual void collect() = 0;
     virtual void tick() = 0;
+    /** The sum of the handles that the last tick listed as born, less that of those that died. */
+    virtual uint64_t read_journal() { return 0; }
 };
 
 class Store {
@@ -77,6 +113,7 @@ public:
 struct Setting {
     uint32_t size;
     uint32_t threads;
+    unsigned features = 0;
     Variant variant = Variant::PLAIN;
 };
 
@@ -102,8 +139,12 @@ enum Ability : unsigned {
     NEEDS_NULLS = 8,
     /** Another thread frees its dead, and must finish before the next competitor starts. */
     USES_CALL_RCU = 16,
-    /** It fills quickly, so it runs at all large sizes without being named in --peers. */
-    RUNS_LARGE = 32
+    /** A default run has it at every size up to a million, and not only at the usual size. */
+    EVERY_SIZE = 32,
+    /** It also runs at the largest size. */
+    RUNS_LARGE = EVERY_SIZE | 64,
+    /** entreg collects after each job of a churn, as the peers do, and not only in the tick. */
+    COLLECTS = 128
 };
 
 struct Peer {
@@ -113,9 +154,9 @@ struct Peer {
     /** NULL if it is not installed. */
     Opener *open;
     const char *about;
-    /** Of the workloads that are open to every competitor, the only ones that it runs. Empty for
-     *  all of them. */
-    std::vector<std::string> only;
+    /** Of the workloads that are open to every competitor, the only ones that it runs, which may be
+     *  none. If it is not given, the competitor runs all of them. */
+    std::optional<std::vector<std::string>> only = std::nullopt;
 
     bool has(unsigned wanted) const { return (abilities & wanted) == wanted; }
     bool is_entreg() const { return kind == Kind::ENTREG || kind == Kind::BASE; }
@@ -126,5 +167,12 @@ const std::vector<Peer> &all_peers();
 
 /** Ends the run, from any thread. */
 [[noreturn]] void fail(const std::string &problem);
+
+/** Like a finalizer that releases something, it reads the payload. */
+inline void finalize_entity(const Entity &entity) {
+    if (entity.y != ~entity.x) {
+        fail("a finalizer was given a damaged payload");
+    }
+}
 
 #endif

@@ -61,20 +61,6 @@ std::vector<std::string> strongest_peers(const Report &report, const Subject &su
 
 /* ---- The headline ---- */
 
-/** The name, for a reader who has not seen the benchmark's tables. */
-std::string label_of(const std::string &name) {
-    static const std::map<std::string, std::string> labels = {
-        {"entreg-typed", "entreg, with a view"},
-        {"lockfree", "lock-free slot map*"},
-        {"rwlock-job", "lock per job"},
-        {"mutex", "mutex per call"},
-        {"rwlock", "rwlock per call"},
-        {"tbb", "oneTBB"},
-        {"lfht", "cds_lfht"}};
-    const auto found = labels.find(name);
-    return found == labels.end() ? name : found->second;
-}
-
 /** A bar for each competitor, all from one interleaved contest. */
 void write_bars(std::ostream &script, const Report &report, const Subject &subject,
                 uint32_t threads, const char *title) {
@@ -118,21 +104,26 @@ std::string headline_script(const Report &report, uint32_t size) {
     /* At the largest size, a run leaves out the frame and some numbers of threads. */
     const uint32_t threads = std::min(rates_of(report, resolve, "entreg").rbegin()->first,
                                       rates_of(report, churn, "entreg").rbegin()->first);
-    const Subject frame = {"frame", size};
-    const bool has_frame = rates_of(report, frame, "entreg").count(threads) != 0;
+    std::vector<std::pair<Subject, const char *>> panels;
+    for (const auto &[workload, title] :
+         {std::pair{"resolve", "Single resolves"},
+          {"churn", "Kills and spawns"},
+          {"frame", "Entities in a frame"},
+          {"frame-features", "With finalizer, delay and journal"}}) {
+        if (rates_of(report, {workload, size}, "entreg").count(threads) != 0) {
+            panels.push_back({{workload, size}, title});
+        }
+    }
+    const size_t rows = (panels.size() + 1) / 2;
     std::ostringstream script;
-    script << "set terminal pngcairo noenhanced size 1200,320 font 'sans,11'\n"
-           << "set style fill solid noborder\nset border 2\nunset xtics\nunset key\nset bmargin 3\n"
-           << "set label 1 \"Millions a second, on " << describe_threads(threads) << ", with "
-           << with_commas(size) << " entities of " << sizeof(Entity) << " bytes."
-           << "   * Our own implementation of concurrent-slotmap's design.\""
-           << " at screen 0.5,0.07 center font 'sans,10'\n"
-           << "set multiplot layout 1," << (has_frame ? 3 : 2) << '\n';
-    write_bars(script, report, resolve, threads, "Single resolves");
-    script << "unset label 1\n";
-    write_bars(script, report, churn, threads, "Kills and spawns");
-    if (has_frame) {
-        write_bars(script, report, frame, threads, "Entities in a frame");
+    script << "set terminal pngcairo noenhanced size 1200," << 300 * rows << " font 'sans,11'\n"
+           << "set style fill solid noborder\nset border 2\nunset xtics\nunset key\n"
+           << "set lmargin 27\nset multiplot layout " << rows << ",2 title \"Millions a second, on "
+           << describe_threads(threads) << ", with " << with_commas(size) << " entities of "
+           << sizeof(Entity) << " bytes. The lock-free baseline is a specialised slot map of our "
+           << "own.\" font 'sans,11'\n";
+    for (const auto &[subject, title] : panels) {
+        write_bars(script, report, subject, threads, title);
     }
     script << "unset multiplot\n";
     return script.str();

@@ -6,6 +6,25 @@
 #include <cstdio>
 #include <cstring>
 
+std::string label_of(const std::string &name) {
+    const std::pair<const char *, const char *> labels[] = {
+        {"entreg-typed", "entreg, with a view"},
+        {"lockfree", "lock-free baseline"},
+        {"lockfree-batch", "lock-free baseline, prefetching"},
+        {"rwlock-job", "lock per job"},
+        {"rwlock-job-batch", "lock per job, prefetching"},
+        {"mutex", "mutex per call"},
+        {"rwlock", "rwlock per call"},
+        {"tbb", "oneTBB"},
+        {"lfht", "cds_lfht"}};
+    for (const auto &[known, label] : labels) {
+        if (name == known) {
+            return label;
+        }
+    }
+    return name;
+}
+
 std::string with_commas(uint64_t number) {
     std::string text = std::to_string(number);
     for (size_t at = text.size(); at > 3;) {
@@ -46,14 +65,15 @@ const Report::Rounds *Report::rounds_of(const Topic &topic, const std::string &n
 }
 
 std::optional<double> Report::time_ratio(const Topic &topic, const std::string &name,
-                                         const std::string &other) const {
+                                         const std::string &other, Part part) const {
     const Rounds *above = rounds_of(topic, name), *below = rounds_of(topic, other);
-    if (!above || !below) {
+    const auto series = part == Part::TICK ? &Rounds::tick_ratios : &Rounds::ratios;
+    if (!above || !below || (above->*series).empty()) {
         return std::nullopt;
     }
-    std::vector<double> ratios = above->ratios;
+    std::vector<double> ratios = above->*series;
     for (size_t round = 0; round < ratios.size(); round++) {
-        ratios[round] /= below->ratios[round];
+        ratios[round] /= (below->*series)[round];
     }
     return quantile(ratios, 0.5);
 }
@@ -82,6 +102,10 @@ void Report::compare_with_base(const Topic &topic, const std::string &base_name)
 
 static double ns_each(const Sample &sample) {
     return static_cast<double>(sample.ns) / static_cast<double>(sample.operations);
+}
+
+static double tick_ns_each(const Sample &sample) {
+    return static_cast<double>(sample.tick_ns) / static_cast<double>(sample.operations);
 }
 
 void Report::race(const Topic &topic, const std::vector<Contestant> &contestants, uint32_t rounds) {
@@ -117,15 +141,20 @@ void Report::race(const Topic &topic, const std::vector<Contestant> &contestants
 
 void Report::record(const Topic &topic, const std::string &name, const std::vector<Sample> &samples,
                     const std::vector<Sample> &reference) {
-    std::vector<double> times_ns, ratios, write_rates;
+    std::vector<double> times_ns, ratios, write_rates, ticks_ns, tick_shares, tick_ratios;
     for (size_t round = 0; round < samples.size(); round++) {
         const Sample &sample = samples[round];
         times_ns.push_back(ns_each(sample));
         ratios.push_back(ns_each(sample) / ns_each(reference[round]));
         write_rates.push_back(1e3 * static_cast<double>(sample.writes) /
                               static_cast<double>(sample.ns));
+        if (reference[round].tick_ns != 0) {
+            ticks_ns.push_back(tick_ns_each(sample));
+            tick_shares.push_back(tick_ns_each(sample) / ns_each(sample));
+            tick_ratios.push_back(tick_ns_each(sample) / tick_ns_each(reference[round]));
+        }
     }
-    rounds_.push_back({topic, name, ratios});
+    rounds_.push_back({topic, name, ratios, tick_ratios});
     const auto keep = [&](const char *metric, double value) {
         add(topic, name, metric, value);
         return value;
@@ -138,6 +167,10 @@ void Report::record(const Topic &topic, const std::string &name, const std::vect
     print_table(" %8.2f", keep("ratio", quantile(ratios, 0.5)));
     print_table(" (%.2f", keep("ratio_q1", quantile(ratios, 0.25)));
     print_table(" to %.2f)", keep("ratio_q3", quantile(ratios, 0.75)));
+    if (!ticks_ns.empty()) {
+        print_table("   %.2f ns in the tick", keep("tick_ns", quantile(ticks_ns, 0.5)));
+        keep("tick_share", quantile(tick_shares, 0.5));
+    }
     if (quantile(write_rates, 1) != 0) {
         print_table("   writer %.1f million/s",
                     keep("writer_million_per_s", quantile(write_rates, 0.5)));

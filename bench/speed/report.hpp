@@ -15,11 +15,14 @@ struct Sample {
     uint64_t ns = 0;
     /** Kills and spawns done meanwhile, where they are not the operations. */
     uint64_t writes = 0;
+    /** The part of `ns` that was spent in ticks, where a workload times them. */
+    uint64_t tick_ns = 0;
 
     Sample &operator+=(const Sample &more) {
         operations += more.operations;
         ns += more.ns;
         writes += more.writes;
+        tick_ns += more.tick_ns;
         return *this;
     }
 };
@@ -31,10 +34,13 @@ Sample timed(uint64_t operations, Work work) {
     return {operations, clock_now_ns() - start_ns};
 }
 
+/** Some work that times itself. */
+using Step = std::function<Sample()>;
+
 struct Contestant {
     std::string name;
     /** Takes one turn. */
-    std::function<Sample()> run;
+    Step run;
 };
 
 /** What one table is about. */
@@ -54,6 +60,9 @@ struct Figure {
     double value;
 };
 
+/** What a ratio of times is taken of. */
+enum class Part { WHOLE, TICK };
+
 class Report {
 public:
     void add(const Topic &topic, const std::string &name, const char *metric, double value) {
@@ -63,7 +72,7 @@ public:
                                const char *metric) const;
     /** One contestant's time over another's: the median of that ratio in each round. */
     std::optional<double> time_ratio(const Topic &topic, const std::string &name,
-                                     const std::string &other) const;
+                                     const std::string &other, Part part = Part::WHOLE) const;
     /** The thread-safe peers that ran, the fastest first. */
     std::vector<std::string> peers_by_speed(const Topic &topic) const;
     const std::vector<Figure> &figures() const { return figures_; }
@@ -79,7 +88,7 @@ private:
     struct Rounds {
         Topic topic;
         std::string name;
-        std::vector<double> ratios;
+        std::vector<double> ratios, tick_ratios;
     };
 
     const Rounds *rounds_of(const Topic &topic, const std::string &name) const;
@@ -100,6 +109,8 @@ Value quantile(std::vector<Value> &values, double share) {
     return *at;
 }
 
+/** A competitor's name, for a reader who has not seen the benchmark. */
+std::string label_of(const std::string &name);
 std::string with_commas(uint64_t number);
 /** "2 threads", and whether that is oversubscribed. */
 std::string describe_threads(uint32_t threads);

@@ -22,9 +22,9 @@ static void race_snapshots(const Options &options, Report &report, uint32_t size
     print_table("  The snapshot has %s bytes.\n", with_commas(ours->bytes()).c_str());
 }
 
-void study_snapshot(const Options &options, Report &report) {
+void study_snapshot(const Study &, const Options &options, Report &report) {
     Team(1).run([&](uint32_t) {
-        for (const uint32_t size : feature_sizes(options)) {
+        for (const uint32_t size : usual_sizes(options)) {
             race_snapshots(options, report, size);
         }
     });

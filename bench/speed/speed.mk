@@ -16,7 +16,7 @@ SPEED_COMPILERS := $(if $(shell command -v g++),gcc) $(if $(shell command -v cla
 
 SPEED_MISSING := $(if $(SPEED_WITH_TBB),,%/tbb.cpp) $(if $(SPEED_WITH_ENTT),,%/entt.cpp) \
     $(if $(WITH_CK),,%/ck_hs.c %/epochs.c %/lockfree.cpp)
-SPEED_SOURCES := $(filter-out $(SPEED_MISSING) bench/speed/library/passes_%, \
+SPEED_SOURCES := $(filter-out $(SPEED_MISSING) bench/speed/library/passes_% %/portable.cpp, \
     $(wildcard bench/speed/*.cpp bench/speed/*/*.cpp bench/speed/*/*.c))
 # $(call speed_passes,FOLDER) names the objects of the iteration loops, for each compiler.
 speed_passes = $(foreach compiler,$(SPEED_COMPILERS), \
@@ -54,28 +54,30 @@ SPEED_COMMIT := $(shell git rev-parse --verify --quiet --short=12 --end-of-optio
     $(call quote,$(BASE)^{commit}) 2>/dev/null)
 $(if $(SPEED_COMMIT),,$(error BASE="$(BASE)" names no commit. It needs git and a clone of entreg))
 # Older commits may lack calls that the benchmark makes. A shallow clone cannot tell, and goes on.
-SPEED_OLDEST_BASE := 32d2839
+SPEED_OLDEST_BASE := e6c6805
 SPEED_ANCESTRY := $(shell git merge-base --is-ancestor $(SPEED_OLDEST_BASE) $(SPEED_COMMIT) \
     2>/dev/null; echo $$?)
 $(if $(filter 1,$(SPEED_ANCESTRY)), \
     $(error BASE="$(BASE)" is too old. It must be $(SPEED_OLDEST_BASE) or a later commit))
 SPEED_BASE := $(SPEED_OUT)/base/$(SPEED_COMMIT)
 SPEED_PROGRAM := $(SPEED_BASE)/bench
-SPEED_OBJECTS += $(SPEED_BASE)/base.o
+SPEED_OBJECTS += $(SPEED_BASE)/base.o $(SPEED_BASE)/base_portable.o $(SPEED_OUT)/portable.o
 SPEED_BASE_OBJECTS := $(call speed_passes,$(SPEED_BASE)) $(patsubst bench/speed/library/%.cpp, \
     $(SPEED_BASE)/library/%.o,$(filter bench/speed/library/%,$(SPEED_SOURCES)))
 SPEED_BASE_LIBS := $(addprefix $(SPEED_BASE)/tree/build/release/,libentreg-urcu.a libentreg.a)
+SPEED_BASE_PORTABLE := $(SPEED_BASE)/tree/build/portable/release/libentreg.a
 
 $(SPEED_BASE)/tree/include:
 	@rm -rf $(@D) && mkdir -p $(@D)
 	$(QUIET)git archive $(SPEED_COMMIT) | tar -x -C $(@D)
 
-# The commit's own makefile builds its library, with this build's compiler and flags. Its dependency
-# files must then go, since this make would read them too.
-$(SPEED_BASE)/library.stamp: $(BUILD)/release/flags | $(SPEED_BASE)/tree/include
+# The commit's own makefile builds its library, with this build's compiler and flags, and again
+# without AVX-512. Its dependency files must then go, since this make would read them too.
+speed_make_base = $(MAKE) -s -C $(@D)/tree BASE= CFLAGS=$(call quote,$(CFLAGS)) $(1:$(@D)/tree/%=%)
+$(SPEED_BASE)/libraries.stamp: $(BUILD)/release/flags | $(SPEED_BASE)/tree/include
 	@rm -rf $(@D)/tree/build
-	@$(MAKE) -s -C $(@D)/tree BASE= BUILD=build CFLAGS=$(call quote,$(CFLAGS)) \
-	    $(SPEED_BASE_LIBS:$(@D)/tree/%=%); \
+	+@$(call speed_make_base,$(SPEED_BASE_LIBS)) BUILD=build && \
+	    $(call speed_make_base,$(SPEED_BASE_PORTABLE)) BUILD=build/portable NO_SIMD=1; \
 	    status=$$?; find $(@D)/tree -name '*.d' -delete; exit $$status
 	@touch $@
 
@@ -83,11 +85,23 @@ $(SPEED_BASE)/library/%.o: bench/speed/library/%.cpp $(BUILD)/release/flags \
     | $(SPEED_BASE)/tree/include
 	@mkdir -p $(@D)
 	$(QUIET)$(patsubst -Iinclude,-I$(SPEED_BASE)/tree/include,$(release_COMPILE_CXX)) \
-	    $(SPEED_FLAGS) -DBENCH_COMMIT='"$(SPEED_COMMIT)"' -MMD -MP -c $< -o $@
+	    $(SPEED_FLAGS) $(if $(filter portable,$*),-DENTREG_NO_SIMD) \
+	    -DBENCH_COMMIT='"$(SPEED_COMMIT)"' -MMD -MP -c $< -o $@
 $(eval $(call speed_pass_rules,$(SPEED_BASE),$(SPEED_BASE)/tree/include))
 
-$(SPEED_BASE)/base.o: $(SPEED_BASE_OBJECTS) $(SPEED_BASE)/library.stamp
+$(SPEED_BASE)/base.o: $(SPEED_BASE_OBJECTS) $(SPEED_BASE)/libraries.stamp
 	$(QUIET)$(call speed_isolate,base_,$(SPEED_BASE_OBJECTS) --whole-archive $(SPEED_BASE_LIBS))
+$(SPEED_BASE)/base_portable.o: $(SPEED_BASE)/library/portable.o $(SPEED_BASE)/libraries.stamp
+	$(QUIET)$(call speed_isolate,base_portable_,$< --whole-archive $(SPEED_BASE_PORTABLE))
+
+# The working tree's library without AVX-512.
+$(eval $(call variant,portable,$$(CC),$$(CXX), \
+    $$(CK_FLAGS) $$(CHECKED_FLAGS) -DENTREG_NO_SIMD $$(CFLAGS)))
+$(BUILD)/portable/bench/speed/%.o: OBJECT_FLAGS = $(SPEED_FLAGS)
+$(SPEED_OUT)/portable.o: $(BUILD)/portable/bench/speed/library/portable.o \
+    $(BUILD)/portable/libentreg.a
+	@mkdir -p $(@D)
+	$(QUIET)$(call speed_isolate,portable_,--whole-archive $^)
 endif
 
 # With rustc alone, since cargo would write a lock file beside the source.
@@ -127,15 +141,15 @@ bench: ## install what is missing, then race entreg against its peers (BASE=<com
 build-bench: $(SPEED_PROGRAM)
 	@:
 run-bench: $(SPEED_PROGRAM)
-	@$< --tables $(SPEED_OUT)/tables.txt --csv $(SPEED_OUT)/results.csv --plots $(SPEED_OUT)/plots \
-	    $(ARGS)
+	@$< --tables $(SPEED_OUT)/tables.txt --markdown $(SPEED_OUT)/results.md \
+	    --csv $(SPEED_OUT)/results.csv --plots $(SPEED_OUT)/plots $(ARGS)
 
 # Every workload on every installed peer, for the checksums alone.
 test-bench: $(SPEED_PROGRAM)
 	@timeout 600 $< --sizes 1500 --threads 1,2 --rounds 1 --turn-ms 1 >$(SPEED_OUT)/smoke.txt
-	@sed -n '/^  base /!s/^ *\([^ ]*\) *SKIPPED, \([^:]*\).*/bench: skipped \1, \2/p' \
+	@sed -n '/^  base\|portable/!s/^ *\([^ ]*\) *SKIPPED, \([^:]*\).*/bench: skipped \1, \2/p' \
 	    $(SPEED_OUT)/smoke.txt
 	@echo "bench: all checksums agree"
 
-TEST_TARGETS += test-bench
+MORE_TEST_TARGETS += test-bench
 TEST_PACKAGES += g++ libtbb-dev

@@ -9,21 +9,9 @@
 #include <array>
 
 constexpr uint32_t USUAL_SIZE = 65536;
-constexpr uint32_t FEATURE_SIZE = 100000;
 
-inline std::vector<uint32_t> contest_sizes(const Options &options) {
-    return options.quick ? options.sizes_or({4096, USUAL_SIZE, 1000000})
-                         : options.sizes_or({4096, USUAL_SIZE, 1000000, 10000000});
-}
-
-/** The sizes of the studies of zones, snapshots, the journal, parents and pool holds. */
-inline std::vector<uint32_t> feature_sizes(const Options &options) {
-    return options.quick ? options.sizes_or({FEATURE_SIZE})
-                         : options.sizes_or({FEATURE_SIZE, 1000000});
-}
-
-inline std::vector<uint32_t> column_sizes(const Options &options) {
-    return options.sizes_or({USUAL_SIZE, 200000});
+inline std::vector<uint32_t> usual_sizes(const Options &options) {
+    return options.sizes_or({USUAL_SIZE, 1000000});
 }
 
 /** The peaks of the studies of spikes and trims. */
@@ -34,13 +22,19 @@ inline std::vector<uint32_t> spike_sizes(const Options &options) {
 /** Above this size, only two competitors are in memory at a time. */
 constexpr uint32_t LARGE_SIZE = 2000000;
 
-/** entreg on one thread, in a race on several: its ratio is the speed-up. */
-constexpr const char *ALONE = "entreg-on-1-thread";
-
 /** Installed, and either chosen, or entreg itself, or its base commit. */
 inline bool takes_part(const Peer &peer, const Options &options) {
     return peer.open && (&peer == &all_peers().front() || peer.kind == Kind::BASE ||
                          is_chosen(options.peers, peer.name));
+}
+
+/** A run leaves out the weaker competitors at some sizes, unless it is asked for them. */
+inline bool is_affordable(const Peer &peer, uint32_t size, const Options &options) {
+    if (size > LARGE_SIZE) {
+        return peer.has(RUNS_LARGE) || !options.peers.empty();
+    }
+    return peer.has(EVERY_SIZE) || size == USUAL_SIZE || !options.peers.empty() ||
+           !options.sizes.empty();
 }
 
 /** Whether each thread gets enough entities to work on. If not, it says so. */
@@ -49,51 +43,66 @@ bool is_workable(Setting setting);
 std::string describe(const Peer &peer);
 
 void run_contests(const Options &options, Report &report);
-/** Prints the headline comparison, and every target with whether it is met. */
-void print_summary(const Options &options, const Report &report);
+
+/* The summary of a run, in Markdown. */
+
+/** The tables of the README and of docs/performance.md. */
+void print_figures(const Options &options, const Report &report);
+/** Every target, with whether it is met. */
+void print_targets(const Options &options, const Report &report);
 
 struct Study {
     const char *name;
     const char *about;
-    void (*run)(const Options &options, Report &report);
+    void (*run)(const Study &study, const Options &options, Report &report);
+    /* The rest is for a cliff, which is timed at a size and at a tenth of it. */
+    uint32_t size = 0;
+    /** The most that the one time may be, as a multiple of the other. */
+    double most_growth = 15;
+    bool counts_entities = true;
 };
 
-void study_latency(const Options &options, Report &report);
-void study_idle_tick(const Options &options, Report &report);
-void study_memory(const Options &options, Report &report);
-void study_zones(const Options &options, Report &report);
-void study_snapshot(const Options &options, Report &report);
-void study_journal(const Options &options, Report &report);
-void study_parents(const Options &options, Report &report);
-void study_columns(const Options &options, Report &report);
-void study_pool_holds(const Options &options, Report &report);
-void study_spike(const Options &options, Report &report);
-void study_trim(const Options &options, Report &report);
+inline uint32_t cliff_size(const Study &study, const Options &options) {
+    return study.counts_entities ? options.sizes_or({study.size}).back() : study.size;
+}
 
-inline constexpr std::array<Study, 11> STUDIES = {{
+using Studier = void(const Study &study, const Options &options, Report &report);
+Studier study_memory, study_resident, study_trim, study_latency, study_idle_tick, study_zones,
+    study_snapshot, study_children, study_columns, study_spike, study_cliff;
+
+// clang-format off
+inline constexpr std::array<Study, 16> STUDIES = {{
     {"memory", "bookkeeping and resident memory, without huge pages", study_memory},
+    {"resident", "resident memory after a churn, in bytes an entity", study_resident},
     {"trim", "resident memory after a peak and two trims, and a trim with nothing new", study_trim},
     {"latency", "percentiles of single kills, spawns and ticks", study_latency},
     {"idle", "a tick with nothing to do, by capacity and population", study_idle_tick},
     {"zones", "a pass over all zones, and a move, tick included", study_zones},
     {"snapshot", "save and restore against a memcpy of the snapshot, per entity", study_snapshot},
-    {"journal", "kill and spawn with a journal against a delay, tick included", study_journal},
-    {"parents", "changing one child's parent, tick included, by size of family", study_parents},
+    {"children", "entreg_children_of for families of 1 to 16", study_children},
     {"columns", "position += velocity through entreg_next_group, per entity", study_columns},
-    {"pool-holds", "kill and spawn beside a pool hold, and taking one", study_pool_holds},
     {"spike", "a pass over 100 survivors of a spike, and a snapshot of 1,000", study_spike},
+    {"cliff-hash", "a hash of a pool of which a tenth are newly dead", study_cliff, 1000000},
+    {"cliff-save", "a save of that pool", study_cliff, 1000000},
+    {"cliff-spawn", "the slowest spawn after a trim and a mass death", study_cliff, 1000000, 3},
+    {"cliff-attach", "attaching workers", study_cliff, 4000, 15, false},
+    {"cliff-pools", "a hash of many pools with 16 entities each", study_cliff, 1000, 15, false},
+    {"cliff-import", "an import of a chain of parents", study_cliff, 100000},
 }};
+// clang-format on
 
-/** A turn for a step on one thread that times its own work. */
-template <class Step>
-Contestant contestant(std::string name, const Options &options, Step step) {
-    return {std::move(name), [turn_ns = options.turn_ns(), step] {
-                step(); /* brings back what the last contestant pushed out of the caches */
+/** A turn repeats a step on one thread. */
+inline Contestant contestant(std::string name, const Options &options, Step step) {
+    return {std::move(name), [turn_ns = options.turn_ns(), step = std::move(step)] {
+                /* The first step brings back what the last contestant pushed out of the caches. It
+                 * counts only if it fills the turn alone. */
+                const uint64_t start_ns = clock_now_ns();
+                const Sample first = step();
                 Sample sample;
-                while (sample.ns < turn_ns) {
+                while (clock_now_ns() - start_ns < turn_ns) {
                     sample += step();
                 }
-                return sample;
+                return sample.operations != 0 ? sample : first;
             }};
 }
 

@@ -45,10 +45,8 @@ Sample Trial::measure(uint64_t duration_ns) {
     for (const Sample &part : parts) {
         total += part;
     }
-    if (total.ns == 0) {
-        total.ns = *std::max_element(ends_ns.begin(), ends_ns.end()) -
-                   *std::min_element(starts_ns.begin(), starts_ns.end());
-    }
+    total.ns = *std::max_element(ends_ns.begin(), ends_ns.end()) -
+               *std::min_element(starts_ns.begin(), starts_ns.end());
     return total;
 }
 
@@ -80,12 +78,29 @@ void Trial::audit() {
             const uint32_t first = share.first + done, count = std::min(JOB, share.count - done);
             uint64_t expected = 0;
             for (uint32_t place = first; place < first + count; place++) {
-                expected += is_taken(place) ? entity_at(place).mark : 0;
+                expected += mark_at(place);
             }
             check(hand.worker->read(&living_[first], count), expected, "the survivors");
         }
         hand.worker->leave();
     });
+    if ((entry_.setting.features & JOURNAL) != 0) {
+        check(journal_sum_, sum_of(living_.data(), living_.size()), "the journals");
+    }
+}
+
+void Trial::begin_frames() {
+    entry_.team.run_on(0, [&] { hands_[0].worker->tick(); });
+    journal_sum_ = sum_of(living_.data(), living_.size());
+}
+
+uint64_t Trial::end_frame() {
+    Worker &worker = *hands_[0].worker;
+    const uint64_t tick_ns = timed(0, [&] { worker.tick(); }).ns;
+    if ((entry_.setting.features & JOURNAL) != 0) {
+        journal_sum_ += worker.read_journal();
+    }
+    return tick_ns;
 }
 
 Range Trial::share_of(uint32_t thread) const {
@@ -180,9 +195,9 @@ static bool contains(const std::vector<std::string> &names, const char *name) {
 
 bool Workload::admits(const Peer &peer, uint32_t threads) const {
     const bool suits_peer =
-        field.empty() ? peer.only.empty() || contains(peer.only, name) : contains(field, peer.name);
+        field.empty() ? !peer.only || contains(*peer.only, name) : contains(field, peer.name);
     const bool suits_threads = threads == 1 ? !has(SEVERAL)
                                             : !has(ONE_THREAD) && peer.has(shared_abilities) &&
                                                   (!has(IN_PAIRS) || threads % 2 == 0);
-    return suits_peer && suits_threads && (!has(ENTREG_ONLY) || peer.is_entreg());
+    return suits_peer && suits_threads;
 }

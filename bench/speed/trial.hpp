@@ -9,11 +9,6 @@
 #include "report.hpp"
 #include "team.hpp"
 
-/** Places in the list of the living. */
-struct Range {
-    uint32_t first, count;
-};
-
 /** What a thread has to itself. */
 struct alignas(128) Hand {
     std::unique_ptr<Worker> worker;
@@ -47,13 +42,13 @@ public:
     void settle() const;
     /** Fails unless the living resolve to their own payloads, and the last victims to nothing.
      *  Of a large population it tries an even sample. */
-    void audit();
+    virtual void audit();
 
 protected:
-    /** One thread's part of measure. If `ns` is left 0, the whole call is what is timed. */
+    /** One thread's part of measure. */
     virtual Sample work(uint32_t thread, uint64_t deadline_ns) = 0;
-    /** Whether the place holds a living entity now. */
-    virtual bool is_taken(uint32_t) const { return true; }
+    /** The mark of the entity in a place, or 0 if none is living there now. */
+    virtual uint64_t mark_at(uint32_t place) const { return entity_at(place).mark; }
 
     Range share_of(uint32_t thread) const;
 
@@ -76,6 +71,11 @@ protected:
     void kill_picked(Hand &hand);
     void keep_spawned(const Hand &hand);
 
+    /** Ends the setting up with a tick. From here on, every tick must come from end_frame. */
+    void begin_frames();
+    /** Ticks and reads the journal, on thread 0. Returns the tick's time. */
+    uint64_t end_frame();
+
     void check(uint64_t checksum, uint64_t expected, const char *what) const {
         if (checksum != expected) {
             mismatch(checksum, expected, what);
@@ -88,11 +88,11 @@ protected:
     std::vector<Handle> living_;
 
 private:
+    /** The sum of the living handles, as the journals have it. Thread 0 writes it. */
+    alignas(128) uint64_t journal_sum_ = 0;
+
     [[noreturn]] void mismatch(uint64_t checksum, uint64_t expected, const char *what) const;
 };
-
-/** The places of a range, in an order that follows from the seed. */
-std::vector<uint32_t> shuffled(Range range, uint64_t seed);
 
 struct Workload {
     enum Trait : unsigned {
@@ -101,12 +101,11 @@ struct Workload {
         /** It needs several threads, or an even number of them. */
         SEVERAL = 2,
         IN_PAIRS = 4,
-        ENTREG_ONLY = 8,
         ONE_THREAD = 16,
         /** Its variant names a compiler, which may not be installed. */
         NEEDS_COMPILER = 32,
-        /** entreg also races itself on one thread at the large sizes. */
-        SCALING = 64
+        /** It leaves out the smallest size, unless --sizes names it. */
+        NOT_SMALL = 64
     };
 
     const char *name;
@@ -115,9 +114,10 @@ struct Workload {
     unsigned shared_abilities;
     unsigned traits;
     std::unique_ptr<Trial> (*make)(const Trial::Entry &entry);
-    Variant variant = Variant::PLAIN;
     /** The only competitors that run it. Empty if it is open to all. */
     std::vector<std::string> field = {};
+    unsigned features = 0;
+    Variant variant = Variant::PLAIN;
 
     bool has(Trait trait) const { return (traits & trait) != 0; }
     bool changes() const { return (shared_abilities & SHARES_CHANGES) != 0; }

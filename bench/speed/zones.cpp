@@ -124,9 +124,9 @@ void race_games(const Options &options, Report &report, const Topic &topic, Game
 
 } // namespace
 
-void study_zones(const Options &options, Report &report) {
+void study_zones(const Study &, const Options &options, Report &report) {
     Team(1).run([&](uint32_t) {
-        for (const uint32_t size : feature_sizes(options)) {
+        for (const uint32_t size : usual_sizes(options)) {
             Games games;
             games.emplace_back("entreg", Game(bench_library.open_zones(size), size));
             if (const Library *base = base_library()) {

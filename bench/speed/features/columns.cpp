@@ -155,12 +155,12 @@ void race_motions(const Options &options, Report &report, const Topic &topic, ui
 
 } // namespace
 
-void study_columns(const Options &options, Report &report) {
+void study_columns(const Study &, const Options &options, Report &report) {
     if (!open_entt_view) {
         print_table("  entt-view         SKIPPED, not installed: and so is entt-group\n");
     }
     Team(1).run([&](uint32_t) {
-        for (const uint32_t size : column_sizes(options)) {
+        for (const uint32_t size : usual_sizes(options)) {
             race_motions(options, report, {"columns-full", {size, 1}}, 0);
             race_motions(options, report, {"columns-7/8", {size, 1}}, size / 7);
         }

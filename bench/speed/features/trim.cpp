@@ -105,7 +105,7 @@ void race_idle_trim(const Options &options, Report &report, const Topic &topic) 
 
 } // namespace
 
-void study_trim(const Options &options, Report &report) {
+void study_trim(const Study &, const Options &options, Report &report) {
     for (const uint32_t size : spike_sizes(options)) {
         const Topic topic = {"trim", {size, 1}};
         const double share = in_child([&] { return resident_share(size); });

@@ -1,4 +1,4 @@
-/* entreg through its C++ header, used as entreg.cpp uses the C calls. */
+/* entreg through its C++ header, used as store.hpp uses the C calls. */
 #include "../peers/loops.hpp"
 #include "parts.hpp"
 #include "passes.hpp"
@@ -17,7 +17,7 @@ struct alignas(128) Scopes {
     std::optional<entreg::worker> worker;
     std::optional<entreg::section> section;
 
-    [[gnu::noinline]] void make_room(entreg_status status) {
+    [[gnu::noinline, gnu::cold]] void make_room(entreg_status status) {
         if (status != ENTREG_WAITING) {
             must(status, "entreg::pool::spawn");
         }
@@ -30,7 +30,7 @@ struct alignas(128) Scopes {
 
 class TypedPool {
 public:
-    struct Access {
+    struct Access : BareAccess {
         entreg::pool<Entity> pool;
         Scopes *scopes;
         /** NULL but in an iteration variant. */
@@ -79,7 +79,7 @@ public:
 
     Access attach(uint32_t thread) {
         must(scopes_[thread].worker.emplace(registry_).status(), "entreg::worker");
-        return {pool_, &scopes_[thread], passes_};
+        return {{}, pool_, &scopes_[thread], passes_};
     }
 
 private:
@@ -97,9 +97,8 @@ struct CompiledPasses final : Loops<TypedPool::Access> {
     }
 };
 
-template <class View>
 struct Reader {
-    View view;
+    decltype(std::declval<entreg::pool<Entity> &>().view(std::declval<entreg::section &>())) view;
 
     template <class Use>
     void visit(Handle handle, Use use) const {
@@ -109,27 +108,11 @@ struct Reader {
     }
 };
 
-template <class Pool>
-using ViewOf = decltype(std::declval<const Pool &>().view(std::declval<const entreg::section &>()));
-
-/** A base commit may be older than pool<T>::view. Then this has no opener. */
-template <class Pool, class = void>
-struct TypedReads {
-    static constexpr Opener *open = nullptr;
-};
-
-template <class Pool>
-struct TypedReads<Pool, std::void_t<ViewOf<Pool>>> final : Loops<TypedPool::Access> {
+struct TypedReads final : Loops<TypedPool::Access> {
     using Loops::Loops;
 
-    static std::unique_ptr<Store> open(Setting setting) {
-        return open_map<TypedPool, TypedReads>(setting);
-    }
-
     uint64_t read(const Handle *handles, uint32_t count) override {
-        const Pool &pool = access_.pool;
-        const entreg::section &section = *access_.scopes->section;
-        return sum_over(Reader<ViewOf<Pool>>{pool.view(section)}, handles, count,
+        return sum_over(Reader{access_.pool.view(*access_.scopes->section)}, handles, count,
                         [](const Entity &entity) { return entity.mark; });
     }
 };
@@ -141,6 +124,6 @@ std::unique_ptr<Store> open_entreg_cpp(Setting setting) {
                                              : open_map<TypedPool, CompiledPasses>(setting);
 }
 
-Opener *typed_cpp_opener() {
-    return TypedReads<entreg::pool<Entity>>::open;
+std::unique_ptr<Store> open_entreg_typed_cpp(Setting setting) {
+    return open_map<TypedPool, TypedReads>(setting);
 }

@@ -3,8 +3,8 @@
  * The files of this folder are compiled against the working tree's headers. For a run with BASE
  * they are compiled again against that commit's headers, and linked with its library into one
  * object, whose every symbol then gets the prefix `base_`. So they must compile against each commit
- * since release 1.0.0, and the rest of the benchmark reaches them only through this table. The
- * studies of later features are in ../features, and use the working tree alone. */
+ * since release 1.1.0, and the rest of the benchmark reaches them only through this table. The
+ * studies in ../features use the working tree alone. */
 #ifndef BENCH_LIBRARY_HPP
 #define BENCH_LIBRARY_HPP
 
@@ -49,22 +49,29 @@ public:
 /** Sums the marks of an array. */
 using ArrayPass = uint64_t(const Entity *entities, size_t count);
 
+using StepMaker = Step(uint32_t size);
+
 struct Library {
     /** The commit, or "" for the working tree. */
     const char *commit;
-    /** The opener of the competitor with this name, or NULL if this version cannot run it. */
+    /** The opener of the competitor with this name. */
     Opener *(*opener_named)(const std::string &name);
     /** The array loop from the file of an iteration variant, or NULL if its compiler is missing. */
     ArrayPass *(*array_pass)(Variant variant);
     std::unique_ptr<Zones> (*open_zones)(uint32_t size);
     std::unique_ptr<Saves> (*open_saves)(uint32_t size);
     /** A step that times ticks with nothing to do. */
-    std::function<Sample()> (*idle_ticks)(uint32_t capacity, uint32_t population);
+    Step (*idle_ticks)(uint32_t capacity, uint32_t population);
+    /** The step of the study with this name. */
+    Step (*step_named)(const std::string &study, uint32_t size);
 };
 
 extern "C" {
 extern const Library bench_library;
 [[gnu::weak]] extern const Library base_bench_library;
+/* These come from portable.cpp, in a run with BASE. */
+[[gnu::weak]] extern Opener *const portable_bench_portable_opener;
+[[gnu::weak]] extern Opener *const base_portable_bench_portable_opener;
 }
 
 /** NULL in a run without BASE. */

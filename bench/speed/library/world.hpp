@@ -10,10 +10,23 @@
 
 constexpr uint64_t FRAME_NS = 16666667;
 
+[[noreturn, gnu::noinline, gnu::cold]] inline void fail_in(const char *call, entreg_status status) {
+    fail(std::string(call) + ": " + entreg_status_text(status));
+}
+
 inline void must(entreg_status status, const char *call) {
     if (status != ENTREG_OK) {
-        fail(std::string(call) + ": " + entreg_status_text(status));
+        fail_in(call, status);
     }
+}
+
+inline entreg_status spawn_entity(entreg_worker *worker, entreg_pool *pool, const Entity &entity,
+                                  Handle *out) {
+#ifdef ENTREG_SPAWN_AS /* A base commit may be older than the typed spawn. */
+    return ENTREG_SPAWN_AS(Entity, worker, pool, &entity, out);
+#else
+    return entreg_spawn(worker, pool, &entity, out);
+#endif
 }
 
 inline entreg_pool_config pool_for(Setting setting, uint64_t spare = SPARE_SLOTS) {

@@ -35,6 +35,16 @@ public:
                      Handle *out) override {
         return peer_.replace(worker_, victims, places, count, out);
     }
+    uint32_t churn(Handle *living, Range range, uint32_t count, uint64_t &random) override {
+        const uint32_t newcomer = 0;
+        uint32_t won = 0;
+        for (uint32_t at = 0; at < count; at++) {
+            Handle &handle = living[pick_place(random, range)];
+            const Handle victim = handle;
+            won += peer_.replace(worker_, &victim, &newcomer, 1, &handle);
+        }
+        return won;
+    }
 
 private:
     const foreign_peer &peer_;

@@ -1,4 +1,5 @@
-/* The lock-free baseline: our own implementation of the design of Rust's concurrent-slotmap.
+/* The lock-free baseline: a specialised slot map of our own. It has one payload type, checks no
+ * arguments, keeps no statistics, and is inlined into the loops that time it.
  *
  * Each slot has a 32-bit generation beside its payload, which is odd while the slot is taken. A
  * handle is the generation above the index. A resolve is one acquire load and a compare, and a kill
@@ -8,8 +9,8 @@
  * Only its owner pushes on a stack, and a thread pops by taking the whole stack with one exchange.
  * It puts back what is left when its job ends. So there is no ABA problem, and a spawn usually
  * needs no atomic read-modify-write at all. */
+#include "by_hand.hpp"
 #include "epochs.h"
-#include "loops.hpp"
 #include "openers.hpp"
 
 #include <atomic>
@@ -56,12 +57,23 @@ public:
         void collect() const { epochs_poll(thread->record); }
         void tick() const { collect(); }
 
+        void prefetch(Handle handle) const {
+            __builtin_prefetch(slots + static_cast<uint32_t>(handle));
+        }
+        Entity &entity_of(Handle handle) const {
+            return slots[static_cast<uint32_t>(handle)].entity;
+        }
+
+        bool holds(Handle handle) const {
+            const auto index = static_cast<uint32_t>(handle);
+            return index < capacity && slots[index].generation.load(std::memory_order_acquire) ==
+                                           static_cast<uint32_t>(handle >> 32);
+        }
+
         template <class Use>
         void visit(Handle handle, Use use) const {
-            const auto index = static_cast<uint32_t>(handle);
-            if (index < capacity && slots[index].generation.load(std::memory_order_acquire) ==
-                                        static_cast<uint32_t>(handle >> 32)) {
-                use(slots[index].entity);
+            if (holds(handle)) {
+                use(entity_of(handle));
             }
         }
 
@@ -89,24 +101,30 @@ public:
             return Handle{generation} << 32 | index;
         }
 
-        bool kill(Handle handle) const {
+        bool mark_dead(Handle handle) const {
             const auto index = static_cast<uint32_t>(handle);
             auto generation = static_cast<uint32_t>(handle >> 32);
-            if (index >= capacity) {
-                return false;
-            }
-            Slot &slot = slots[index];
-            /* A slot spans two cache lines, and a spawn will soon write the second too. */
-            __builtin_prefetch(std::end(slot.entity.rest) - 1, 1);
-            if (!slot.generation.compare_exchange_strong(generation, generation + 1)) {
-                return false;
-            }
-            slot.next = thread->newest_dead;
-            if (__builtin_expect(slot.next == NONE, 0)) {
+            return index < capacity &&
+                   slots[index].generation.compare_exchange_strong(generation, generation + 1);
+        }
+
+        void release(Handle handle) const {
+            const auto index = static_cast<uint32_t>(handle);
+            slots[index].next = thread->newest_dead;
+            if (__builtin_expect(slots[index].next == NONE, 0)) {
                 thread->oldest_dead = index;
             }
             thread->newest_dead = index;
-            return true;
+        }
+
+        bool kill(Handle handle) const {
+            /* A slot spans two cache lines, and a spawn will soon write the second too. */
+            __builtin_prefetch(std::end(entity_of(handle).rest) - 1, 1);
+            const bool won = mark_dead(handle);
+            if (won) {
+                release(handle);
+            }
+            return won;
         }
     };
 
@@ -215,5 +233,9 @@ private:
 } // namespace
 
 std::unique_ptr<Store> open_lockfree(Setting setting) {
-    return open_map<LockFreeMap>(setting);
+    return open_by_hand<LockFreeMap, Loops>(setting);
+}
+
+std::unique_ptr<Store> open_lockfree_batch(Setting setting) {
+    return open_by_hand<LockFreeMap, Prefetching>(setting);
 }

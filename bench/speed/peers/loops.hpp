@@ -17,6 +17,7 @@ struct BareAccess {
     void collect() {}
     void tick() {}
     void detach() {}
+    uint64_t read_journal() { return 0; }
 };
 
 /** An array element on a cache line of its own, as entreg's payloads are. */
@@ -47,6 +48,10 @@ inline Handle first_key(uint32_t thread) {
     return thread * UINT64_C(0x100009e3779b1) + 1;
 }
 
+[[noreturn, gnu::noinline, gnu::cold]] inline void fail_to_kill() {
+    fail("a kill of a living entity failed");
+}
+
 /** Sums value(entity) over the handles that resolve. `reader` needs only an Access's visit. */
 template <class Reader, class Value>
 [[gnu::flatten]] uint64_t sum_over(Reader reader, const Handle *handles, uint32_t count,
@@ -56,6 +61,17 @@ template <class Reader, class Value>
         reader.visit(handles[at], [&](Entity &entity) { sum += value(entity); });
     }
     return sum;
+}
+
+/** The second half of a batch read, which is the same for every competitor. */
+inline uint64_t consume(Consumer consumer, void *const *entities, size_t count) {
+    return with_consumer(consumer, [&](auto value) {
+        uint64_t sum = 0;
+        for (size_t at = 0; at < count; at++) {
+            sum += value(*static_cast<const Entity *>(entities[at]));
+        }
+        return sum;
+    });
 }
 
 template <class Access>
@@ -68,6 +84,7 @@ public:
     void leave() override { access_.leave(); }
     void collect() override { access_.collect(); }
     void tick() override { access_.tick(); }
+    uint64_t read_journal() override { return access_.read_journal(); }
 
     uint64_t read(const Handle *handles, uint32_t count) override {
         return sum_over(access_, handles, count, [](const Entity &entity) { return entity.mark; });
@@ -119,6 +136,22 @@ public:
         }
         access_ = access;
         return won;
+    }
+
+    [[gnu::flatten]] uint32_t churn(Handle *living, Range range, uint32_t count,
+                                    uint64_t &random) override {
+        Access access = access_;
+        uint64_t state = random;
+        for (uint32_t left = count; left != 0; left--) {
+            Handle &handle = living[pick_place(state, range)];
+            if (!access.kill(handle)) {
+                fail_to_kill();
+            }
+            handle = access.spawn(NEWCOMER);
+        }
+        random = state;
+        access_ = access;
+        return count;
     }
 
 protected:

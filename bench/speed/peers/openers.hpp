@@ -7,9 +7,9 @@
 #include "foreign.h"
 
 Opener open_raw, open_raw_packed, open_array;
-Opener open_slot_map, open_mutex, open_rwlock, open_rwlock_job;
+Opener open_slot_map, open_mutex, open_rwlock, open_rwlock_job, open_rwlock_job_batch;
 Opener open_lfht;
-[[gnu::weak]] Opener open_lockfree, open_tbb, open_entt;
+[[gnu::weak]] Opener open_lockfree, open_lockfree_batch, open_tbb, open_entt;
 
 extern "C" {
 [[gnu::weak]] extern const foreign_peer ck_hs_peer, sharded_slab_peer;

@@ -1,7 +1,7 @@
 /* A generational slot map as engines write it: typed, of fixed capacity, with the generations
  * apart from the payloads, and the last slot freed the first to be reused. Bare, and behind locks.
  */
-#include "loops.hpp"
+#include "by_hand.hpp"
 #include "openers.hpp"
 
 #include <mutex>
@@ -38,6 +38,13 @@ public:
         }
         void leave() const { exclusive ? map->job_lock_.unlock() : map->job_lock_.unlock_shared(); }
 
+        void prefetch(Handle handle) const {
+            __builtin_prefetch(generations + static_cast<uint32_t>(handle));
+        }
+        Entity &entity_of(Handle handle) const {
+            return cells[static_cast<uint32_t>(handle)].entity;
+        }
+
         bool holds(Handle handle) const {
             const auto index = static_cast<uint32_t>(handle);
             return index < capacity && generations[index] == static_cast<uint32_t>(handle >> 32);
@@ -47,7 +54,7 @@ public:
         void visit(Handle handle, Use use) const {
             map->call_lock_.lock_shared();
             if (holds(handle)) {
-                use(cells[static_cast<uint32_t>(handle)].entity);
+                use(entity_of(handle));
             }
             map->call_lock_.unlock_shared();
         }
@@ -73,19 +80,32 @@ public:
             return Handle{++generations[index]} << 32 | index;
         }
 
+        bool mark_dead(Handle handle) const {
+            const bool won = holds(handle);
+            if (won) {
+                generations[static_cast<uint32_t>(handle)]++;
+            }
+            return won;
+        }
+
+        void release(Handle handle) const {
+            map->free_[map->freed_++] = static_cast<uint32_t>(handle);
+        }
+
         bool kill(Handle handle) const {
             const std::lock_guard<CallLock> guard(map->call_lock_);
-            if (!holds(handle)) {
-                return false;
+            const bool won = mark_dead(handle);
+            if (won) {
+                release(handle);
             }
-            generations[static_cast<uint32_t>(handle)]++;
-            map->free_[map->freed_++] = static_cast<uint32_t>(handle);
-            return true;
+            return won;
         }
     };
 
+    /** Only with a delay does it need room for the dead. */
     explicit SlotMap(Setting setting)
-        : generations_(setting.size + 8 * JOB * setting.threads),
+        : generations_(setting.features != 0 ? capacity_for(setting)
+                                             : setting.size + 8 * JOB * setting.threads),
           cells_(new Cell[generations_.size()]), free_(new uint32_t[generations_.size()]) {}
 
     Access attach(uint32_t) {
@@ -118,5 +138,9 @@ std::unique_ptr<Store> open_rwlock(Setting setting) {
 }
 
 std::unique_ptr<Store> open_rwlock_job(Setting setting) {
-    return open_map<SlotMap<NoLock, std::shared_mutex>>(setting);
+    return open_by_hand<SlotMap<NoLock, std::shared_mutex>, Loops>(setting);
+}
+
+std::unique_ptr<Store> open_rwlock_job_batch(Setting setting) {
+    return open_by_hand<SlotMap<NoLock, std::shared_mutex>, Prefetching>(setting);
 }

@@ -57,7 +57,7 @@ struct PackedReads final : Loops<Pointers::Access> {
     using Loops::Loops;
 
     uint64_t read_batch(Consumer consumer, const Handle *handles, uint32_t count) override {
-        const Entity *packed[JOB];
+        void *packed[JOB];
         uint32_t found = 0;
         for (uint32_t at = 0; at < count; at++) {
             packed[found] = pointer_in(handles[at]);
@@ -66,13 +66,7 @@ struct PackedReads final : Loops<Pointers::Access> {
         for (uint32_t at = 0; at < found; at++) {
             __builtin_prefetch(packed[at]);
         }
-        return with_consumer(consumer, [&](auto value) {
-            uint64_t sum = 0;
-            for (uint32_t at = 0; at < found; at++) {
-                sum += value(*packed[at]);
-            }
-            return sum;
-        });
+        return consume(consumer, packed, found);
     }
 };
 

@@ -3,21 +3,99 @@
 
 namespace {
 
-template <bool OLDEST_FIRST>
-struct Churn final : Trial {
-    explicit Churn(const Entry &entry) : Trial(entry) {
-        fill_shares(OLDEST_FIRST ? Order::RISING : Order::SHUFFLED);
+/** In each frame, every thread replaces 1/32 of its share at random, in jobs of 256. All meet at a
+ *  barrier, thread 0 ticks, and all meet again. Every entity is a NEWCOMER, so that the timed loop
+ *  does nothing but pick, kill and spawn. */
+class Churn final : public Trial {
+public:
+    /** A turn lasts a multiple of `frames`. */
+    Churn(const Entry &entry, uint32_t frames)
+        : Trial(entry), frames_(frames),
+          collects_(!entry.peer.is_entreg() || entry.peer.has(COLLECTS)) {
+        entry.team.run_in_turn([&](uint32_t thread) { fill_with_newcomers(thread); });
+        begin_frames();
+        /* However long it takes, the strong competitors start with their free slots well mixed. */
+        for (uint32_t done = 0; entry.peer.has(EVERY_SIZE) && done < CHURN_TURNOVER;
+             done += frames) {
+            measure(0);
+        }
     }
+
+    /** Also checks the zones and parents, and that nobody else is alive. */
+    void audit() override {
+        Trial::audit();
+        entry_.team.run_in_turn([&](uint32_t thread) {
+            Worker &worker = *hands_[thread].worker;
+            worker.enter(false);
+            check(worker.is_arranged(living_.data(), share_of(thread)), true, "zones and parents");
+            if (thread == 0) {
+                check(worker.iterate(0, 1), NEWCOMER.mark * living_.size(), "a whole pass");
+            }
+            worker.leave();
+        });
+    }
+
+private:
+    void fill_with_newcomers(uint32_t thread) {
+        Worker &worker = *hands_[thread].worker;
+        const Range share = share_of(thread);
+        const uint32_t newcomers[JOB] = {};
+        for (uint32_t first = share.first; first < share.end(); first += JOB) {
+            worker.enter(true);
+            worker.spawn(newcomers, std::min(JOB, share.end() - first), &living_[first]);
+            worker.leave();
+        }
+        worker.enter(true);
+        worker.arrange(living_.data(), share);
+        worker.leave();
+    }
+
+    uint64_t replace_some(Hand &hand, Range share) {
+        const uint32_t deaths = std::max(share.count / CHURN_TURNOVER, UINT32_C(1));
+        uint64_t replaced = 0;
+        for (uint32_t done = 0; done < deaths; done += JOB) {
+            hand.worker->enter(true);
+            replaced += hand.worker->churn(living_.data(), share, std::min(JOB, deaths - done),
+                                           hand.random);
+            hand.worker->leave();
+            if (collects_) {
+                hand.worker->collect();
+            }
+        }
+        return replaced;
+    }
+
+    Sample work(uint32_t thread, uint64_t deadline_ns) override {
+        const Range share = share_of(thread);
+        Sample sample;
+        for (uint32_t frame = 1;; frame++) {
+            sample.operations += replace_some(hands_[thread], share);
+            entry_.team.meet(thread);
+            bool goes_on = false;
+            if (thread == 0) {
+                sample.tick_ns += end_frame();
+                goes_on = frame % frames_ != 0 || clock_now_ns() < deadline_ns;
+            }
+            if (!entry_.team.meet(thread, goes_on)) {
+                return sample;
+            }
+        }
+    }
+
+    uint64_t mark_at(uint32_t) const override { return NEWCOMER.mark; }
+
+    const uint32_t frames_;
+    const bool collects_;
+};
+
+struct Fifo final : Trial {
+    explicit Fifo(const Entry &entry) : Trial(entry) { fill_shares(Order::RISING); }
 
     Sample work(uint32_t thread, uint64_t deadline_ns) override {
         Hand &hand = hands_[thread];
         const Range share = share_of(thread);
         return {repeat_until(deadline_ns, [&] {
-            if (OLDEST_FIRST) {
-                pick_next(hand, share, std::min(JOB, share.count / 4));
-            } else {
-                pick_random(hand, share);
-            }
+            pick_next(hand, share, std::min(JOB, share.count / 4));
             replace_picked(hand);
             hand.worker->collect();
             return hand.count;
@@ -67,77 +145,35 @@ private:
         })};
     }
 
-    bool is_taken(uint32_t place) const override {
+    uint64_t mark_at(uint32_t place) const override {
         uint32_t spawner = 0;
         while (place >= ring_of(spawner).first + ring_of(spawner).count) {
             spawner += 2;
         }
         const Range ring = ring_of(spawner);
-        return (place - ring.first + ring.count - hands_[spawner].cursor) % ring.count >=
-               done_[spawner + 1].entities - done_[spawner].entities;
+        const bool is_taken =
+            (place - ring.first + ring.count - hands_[spawner].cursor) % ring.count >=
+            done_[spawner + 1].entities - done_[spawner].entities;
+        return is_taken ? Trial::mark_at(place) : 0;
     }
 
     std::vector<Counter> done_;
 };
 
-uint32_t full_jobs(Range) {
-    return JOBS_PER_FRAME * JOB;
-}
-
-/** Frames of nothing but kills and spawns, in which only the tick recycles. Each thread replaces
- *  `deaths` of its share, all meet at a barrier, thread 0 ticks, and all meet again. */
-template <bool TICK_ALONE>
-struct Frames final : Trial {
-    uint32_t (*const deaths)(Range share);
-
-    Frames(const Entry &entry, uint32_t (*deaths_of)(Range)) : Trial(entry), deaths(deaths_of) {
-        fill_shares(Order::SHUFFLED);
-    }
-
-    Sample work(uint32_t thread, uint64_t deadline_ns) override {
-        Hand &hand = hands_[thread];
-        const Range share = share_of(thread);
-        Sample sample;
-        uint64_t now_ns = 0;
-        do {
-            for (uint32_t left = deaths(share); left != 0; left -= hand.count) {
-                pick_random(hand, share, left);
-                sample.operations += replace_picked(hand);
-            }
-            entry_.team.meet(thread);
-            if (thread == 0) {
-                const uint64_t start_ns = TICK_ALONE ? clock_now_ns() : 0;
-                hand.worker->tick();
-                now_ns = clock_now_ns();
-                sample.ns += TICK_ALONE ? now_ns - start_ns : 0;
-            }
-        } while (entry_.team.meet(thread, now_ns < deadline_ns));
-        return sample;
-    }
-};
-
 } // namespace
 
 std::unique_ptr<Trial> make_churn(const Trial::Entry &entry) {
-    return std::make_unique<Churn<false>>(entry);
+    return std::make_unique<Churn>(entry, 1);
+}
+
+std::unique_ptr<Trial> make_churn_turnovers(const Trial::Entry &entry) {
+    return std::make_unique<Churn>(entry, CHURN_TURNOVER);
 }
 
 std::unique_ptr<Trial> make_fifo(const Trial::Entry &entry) {
-    return std::make_unique<Churn<true>>(entry);
+    return std::make_unique<Fifo>(entry);
 }
 
 std::unique_ptr<Trial> make_handoff(const Trial::Entry &entry) {
     return std::make_unique<Handoff>(entry);
-}
-
-std::unique_ptr<Trial> make_churn_frames(const Trial::Entry &entry) {
-    return std::make_unique<Frames<false>>(entry, full_jobs);
-}
-
-std::unique_ptr<Trial> make_lockstep(const Trial::Entry &entry) {
-    return std::make_unique<Frames<false>>(entry, deaths_per_frame);
-}
-
-std::unique_ptr<Trial> make_tick(const Trial::Entry &entry) {
-    return std::make_unique<Frames<true>>(entry, deaths_per_frame);
 }

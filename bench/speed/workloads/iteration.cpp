@@ -47,7 +47,9 @@ private:
         return sample;
     }
 
-    bool is_taken(uint32_t place) const override { return place >= dead_; }
+    uint64_t mark_at(uint32_t place) const override {
+        return place >= dead_ ? Trial::mark_at(place) : 0;
+    }
 
     uint32_t dead_;
     std::vector<uint64_t> checksums_;

@@ -15,7 +15,7 @@ struct Reading {
 
 std::unique_ptr<Trial> make_reads(const Trial::Entry &entry, Reading reading);
 Maker make_reads_beside_writer, make_frame;
-Maker make_churn, make_fifo, make_handoff, make_churn_frames, make_lockstep, make_tick;
+Maker make_churn, make_churn_turnovers, make_fifo, make_handoff;
 Maker make_iteration;
 
 /** Adds up what `job` returns until the deadline. It reads the clock too seldom for that to show.
@@ -29,10 +29,6 @@ uint64_t repeat_until(uint64_t deadline_ns, Job job) {
         }
     } while (clock_now_ns() < deadline_ns);
     return operations;
-}
-
-inline uint32_t deaths_per_frame(Range share) {
-    return std::max(share.count / FRAME_TURNOVER, UINT32_C(1));
 }
 
 #endif

@@ -130,6 +130,10 @@ public:
         for (uint32_t place = 0; place < entry.setting.size; place++) {
             marks_below_.push_back(marks_below_.back() + entity_at(place).mark);
         }
+        begin_frames();
+        for (uint32_t frame = 0; entry.setting.features != 0 && frame < DELAY_FRAMES + 2; frame++) {
+            measure(0); /* until the first dead have come back */
+        }
     }
 
 private:
@@ -154,14 +158,15 @@ private:
             }
             entry_.team.meet(thread);
             update(*hand.worker, share);
-            for (uint32_t left = deaths_per_frame(share); left != 0; left -= hand.count) {
+            for (uint32_t left = std::max(share.count / FRAME_TURNOVER, UINT32_C(1)); left != 0;
+                 left -= hand.count) {
                 pick_random(hand, short_lived(share), left);
                 replace_picked(hand);
                 hand.worker->collect();
             }
             entry_.team.meet(thread);
             if (thread == 0) {
-                hand.worker->tick();
+                sample.tick_ns += end_frame();
                 first_job_ = (first_job_ + jobs) % target_jobs();
             }
             sample.operations += share.count;
