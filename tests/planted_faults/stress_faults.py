@@ -168,8 +168,8 @@ FEATURE_FAULTS = [
     Fault(stress("parents"), "a cancelled parent keeps its children", "src/publish.c",
           "features_on_cancel(pool, index);", ""),
     Fault(stress("parents"), "the tick erases a newer request for a parent", "src/parents.c",
-          "node->parent = ~sync_swap(&node->request, 0, ACQUIRE);...;",
-          "node->parent = ~sync_load(&node->request, ACQUIRE);...;"
+          "sync_swap(&node->request, 0, ACQUIRE);...join_parent(pool->registry, node);",
+          "sync_load(&node->request, ACQUIRE);...join_parent(pool->registry, node);"
           "sync_store(&node->request, 0, RELAXED);"),
     Fault(stress("trim"), "a trim discards slots that it has not borrowed", "src/trim.c",
           "if (!try_borrow(pool, slots)) {...give_back(pool, slots);", "if (false) {..."),
