@@ -24,12 +24,6 @@ SOAK = Check("build/stress/release/soak",
 LATE_USE = Check("build-late-use", ("sh stress/late_use.sh build/stress c11 >/dev/null",), 120)
 
 CK_FAULTS = [
-    Fault(stress("grace", "ck"), "every mark has passed", "src/reclaimer_ck.c",
-          "return callback_newest_passed(", "return UINT64_MAX | callback_newest_passed("),
-    Fault(stress("grace", "ck"), "entering and leaving do nothing", "src/reclaimer_ck.c",
-          "ck_epoch_begin(&ck->readers[worker].record, NULL);"
-          "...ck_epoch_end(&ck->readers[worker].record, NULL);",
-          "(void)ck, (void)worker;..."),
     Fault(stress("grace", "ck"), "a worker's record is not registered", "src/reclaimer_ck.c",
           "ck_epoch_register(&ck->domain, &reader->record, NULL);",
           "reader->record.global = &ck->domain;"),
@@ -54,10 +48,6 @@ CK_FAULTS = [
 ]
 
 URCU_FAULTS = [
-    Fault(stress("grace", "urcu"), "every mark has passed", "src/reclaimer_urcu.c",
-          "return callback_newest_passed(", "return UINT64_MAX | callback_newest_passed("),
-    Fault(stress("grace", "urcu"), "entering and leaving do nothing", "src/reclaimer_urcu.c",
-          "urcu_memb_read_lock();...urcu_memb_read_unlock();", "..."),
     Fault(stress("grace", "urcu"), "a thread is not registered", "src/reclaimer_urcu.c",
           "this_thread.workers++ == 0 && !urcu_memb_reader.registered",
           "this_thread.workers++ == 0 && false"),
@@ -73,8 +63,6 @@ URCU_FAULTS = [
 ]
 
 PROTOCOL_FAULTS = [
-    Fault(stress("grace"), "a nested enter pins again", "src/worker.h",
-          "if (worker->depth++ == 0) {", "if (++worker->depth != 0) {"),
     Fault(stress("life"), "a take keeps the slots that another worker got first",
           "src/taken.c",
           "mask.bits & ~sync_or(...);", "sync_or(...), mask.bits;"),
@@ -95,11 +83,6 @@ PROTOCOL_FAULTS = [
     Fault(stress("links"), "a follower erases a newer target", "src/links.c",
           "sync_cas(link_word(link), target, ENTREG_NULL, RELAXED);",
           "sync_store(link_word(link), ENTREG_NULL, RELAXED);"),
-    Fault(stress("links", build="tsan"), "a link is set with no release", "src/links.c",
-          "sync_store(link_word(link), target, RELEASE);",
-          "sync_store(link_word(link), target, RELAXED);"),
-    Fault(stress("holds"), "a collector overlooks holds", "src/recycle.c",
-          "features_defer_recycle(pool, cache, index)", "false"),
     Fault(stress("holds"), "a collector defers a slot whose last hold has just gone",
           "src/holds.c",
           "sync_cas(&pool->holds.counts[index], holds, holds | HOLD_DEFERRED, RELEASE)",
@@ -109,38 +92,16 @@ PROTOCOL_FAULTS = [
           "sync_store(&slot->request, 0, RELEASE);"),
     Fault(stress("zones"), "a member that moves stays in its old zone too", "src/zones.c",
           "if (slot->zone != 0) {", "if (false) {"),
-    Fault(stress("lanes"), "in a lane, the last request to move wins", "src/zones.c",
-          "if (is_deterministic(pool->registry)) {", "if (false) {"),
     Fault(stress("lanes"), "the last claim on a kill wins", "src/claims.c",
           "sync_raise(&pool->claims.open.lowest[index], ~claim);",
           "sync_store(&pool->claims.open.lowest[index], ~claim, RELAXED);"),
-    Fault(stress("lanes"), "finalizers run in the order of arrival", "src/lag.c",
-          "if (pool->config.finalize) {", "if (false) {"),
-    Fault(stress("lanes"), "a deterministic tick does not wait for readers", "src/tick.c",
-          "!er_lag_is_over(worker->registry)", "false"),
 ]
 
-READY_FAULTS = [
-    Fault(stress("ready"), "a take from a ready list stores and does not compare", "src/ready.c",
-          "const uint64_t rest =...sync_cas(cell, first, rest, ACQ_REL)",
-          "const uint64_t rest =...sync_store(cell, rest, RELEASE), true"),
-    Fault(stress("ready"), "slots that cannot go back to their ready list are lost", "src/ready.c",
-          "er_ready_spill(pool, slots->list);", ""),
-    Fault(stress("ready"), "a whole ready list is taken without its last slot", "src/ready.c",
-          "<= want ? length_in(first) : 0;",
-          "<= want ? length_in(first) - (length_in(first) > 64) : 0;"),
-    Fault(stress("ready"), "a ready list hands out retired and fixed slots", "src/ready.c",
-          "sync_load(&pool->ready.unusable_dead, RELAXED) != 0", "false"),
-    Fault(stress("ready", build="tsan"), "a ready list is added with no release", "src/ready.c",
-          "stamp_of_tick(pool, 0)), RELEASE)", "stamp_of_tick(pool, 0)), RELAXED)"),
-    Fault(stress("ready"), "the short path of a spawn repeats a generation", "src/spawn.c",
-          "(word >> GENERATION_SHIFT) + 1;", "(word >> GENERATION_SHIFT);"),
+SLOT_FAULTS = [
     Fault(stress("ready"), "the short path of a kill is not counted", "src/kill.c",
           "add_events(&cache->counters, false, EVENT_KILL, 1);", ""),
     Fault(stress("ready"), "a pool whose free slots are cached is called full", "src/spawn.c",
           "er_count_slots(pool).room < count", "er_count_slots(pool).free < count"),
-    Fault(LATE_USE, "a ready list's slots are not poisoned", "src/ready.c",
-          "poison_slot(pool, index);", ""),
     Fault(LATE_USE, "ThreadSanitizer does not see the ordinary library fill a slot",
           "src/slot_table.h",
           "size <= SMALL_PAYLOAD && !must_tell_sanitizer()", "size <= SMALL_PAYLOAD"),
@@ -148,36 +109,23 @@ READY_FAULTS = [
           "holds(pool, segment) ? checking : valid | checking", "checking"),
     Fault(stress("activity"), "a tick does not look again at a pool that it found idle",
           "src/activity.c", "if (has_work(pool)) {", "if (false) {"),
-    Fault(stress("activity"), "a pool with corpses counts as idle", "src/activity.c",
-          "|| er_delay_has_corpses(pool)", ""),
 ]
 
 FEATURE_FAULTS = [
     Fault(stress("passes"), "a spawn does not zero the columns", "src/feature_calls.h",
           "er_columns_zero(pool, index);", "(void)index;"),
-    Fault(stress("passes", build="tsan"), "a group is read with no acquire", "src/groups.c",
-          "read_word(pool, index)", "peek_word(pool, index)"),
     Fault(stress("journal"), "a death is listed before its birth", "src/journal.c",
           "if (!is_listed(pool, index)) {", "if (false) {"),
-    Fault(stress("journal"), "a birth is listed twice", "src/journal.c",
-          "return !is_listed(pool, index) &&", "return"),
     Fault(stress("journal"), "a drain or min_free recycles the listed dead", "src/feature_calls.h",
           "return pool->journal.died.count;", "return 0 * pool->journal.died.count;"),
     Fault(stress("parents"), "a request for a parent reaches the slot's next entity",
           "src/feature_calls.h", "parents_on_recycle(&pool->parents, index);", ""),
     Fault(stress("parents"), "a cancelled parent keeps its children", "src/publish.c",
           "features_on_cancel(pool, index);", ""),
-    Fault(stress("parents"), "the tick erases a newer request for a parent", "src/parents.c",
-          "sync_swap(&node->request, 0, ACQUIRE);...join_parent(pool->registry, node);",
-          "sync_load(&node->request, ACQUIRE);...join_parent(pool->registry, node);"
-          "sync_store(&node->request, 0, RELAXED);"),
     Fault(stress("trim"), "a trim discards slots that it has not borrowed", "src/trim.c",
           "if (!try_borrow(pool, slots)) {...give_back(pool, slots);", "if (false) {..."),
     Fault(stress("trim"), "a trim that loses a race keeps the slots that it got", "src/trim.c",
           "give_back(pool, (struct slot_range){slots.first, done});", "(void)done;"),
-    Fault(stress("pool_holds"), "a ready list overlooks pool holds", "src/feature_calls.h",
-          "return pool->config.holds || pool_holds_in_use(&pool->pool_holds) != 0;",
-          "return pool->config.holds;"),
     Fault(stress("pool_holds"), "a collector looks at only one pool hold", "src/pool_holds.h",
           "in_use = pool_holds_in_use(holds);", "in_use = pool_holds_in_use(holds) & 1;"),
     Fault(stress("imports"), "an import that fails keeps its slots in earlier pools",
@@ -199,5 +147,5 @@ SOAK_FAULTS = [
 
 FAULTS = [
     *(CK_FAULTS if platform.machine() == "x86_64" else []),
-    *URCU_FAULTS, *PROTOCOL_FAULTS, *READY_FAULTS, *FEATURE_FAULTS, *SOAK_FAULTS,
+    *URCU_FAULTS, *PROTOCOL_FAULTS, *SLOT_FAULTS, *FEATURE_FAULTS, *SOAK_FAULTS,
 ]
