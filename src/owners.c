@@ -1,4 +1,4 @@
-/* What lets the objects of the C++ header end in any order with the worker that made them. */
+/* What lets the objects of the C++ header end in any order. */
 #include "worker.h"
 
 entreg_registry *entreg_registry_of_(const entreg_worker *worker) {
@@ -23,6 +23,23 @@ void entreg_with_spare_worker_(entreg_registry *registry,
     }
 }
 
+void entreg_keep_registry_(entreg_registry *registry) {
+    if (registry) {
+        sync_add(&registry->keepers, 1, RELAXED);
+    }
+}
+
+void entreg_release_registry_(entreg_registry *registry, bool is_owner) {
+    if (registry && is_owner && sync_load(&registry->keepers, RELAXED) != 0) {
+        entreg_report_mistake_(registry, ENTREG_DESTROYED_IN_USE_);
+    }
+    /* [detach] Each keeper's calls come before the destroy. Unchecked: no scenario has keepers. */
+    if (registry && sync_sub(&registry->keepers, 1, ACQ_REL) == 0 &&
+        entreg_destroy(registry) == ENTREG_BUSY) {
+        entreg_report_mistake_(registry, ENTREG_DESTROYED_IN_USE_);
+    }
+}
+
 void entreg_keep_worker_(entreg_worker *worker) {
     if (worker) {
         worker->keepers++;
@@ -32,7 +49,12 @@ void entreg_keep_worker_(entreg_worker *worker) {
 void entreg_release_worker_(entreg_worker *worker) {
     if (worker && worker->keepers != 0) {
         worker->keepers--;
-    } else if (entreg_detach(worker) == ENTREG_BUSY) {
-        worker->released = true;
+        return;
+    }
+    entreg_registry *registry = entreg_registry_of_(worker);
+    if (entreg_detach(worker) == ENTREG_BUSY) {
+        worker->released = true; /* Each entreg_leave tries again. */
+    } else {
+        entreg_release_registry_(registry, false);
     }
 }

@@ -39,6 +39,7 @@ struct entreg_registry {
     atomic64 highest_worker; /* the highest id that was ever attached */
     atomic64 workers_attached;
     atomic64 attached_ids[MAX_WORKERS / 64 + 1];
+    atomic64 keepers;       /* how many C++ objects besides its owner keep it: see owners.c */
     atomic64 spare_flushes; /* the sum of the `flushes` of spare workers: see owners.c */
     atomic64 trims;         /* how many are under way: see trim.h */
     atomic64 closing;       /* a destroy or a restore is finalizing entities */

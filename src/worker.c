@@ -42,7 +42,7 @@ void entreg_report_mistake_(const entreg_registry *registry, entreg_mistake_ mis
             attached = flag_is_set(&worker->attached) ? worker : attached;
         }
         report(registry, attached,
-               "a registry is destroyed while a worker is attached or a hold remains, so it leaks");
+               "a registry is destroyed while a worker is attached or a hold remains");
     }
 }
 
@@ -208,7 +208,7 @@ void entreg_leave(entreg_section section) {
     }
     end_call(worker);
     if (UNLIKELY(worker->released)) {
-        entreg_detach(worker); /* It refuses while an outer section is open. */
+        entreg_release_worker_(worker);
     }
 }
 

@@ -4,8 +4,8 @@
 // its C call without the prefix, and the C header gives its full contract. An object that could not
 // be made converts to false, and its status() says why. raw() gives what the C calls take.
 //
-// Each name that release 1.0 did not have in the namespace has two words or more, so that it is
-// unlikely to meet a global one, such as POSIX's link, under `using namespace entreg`.
+// Only the central types have names of one word. The others have more, so that they are unlikely to
+// meet a global name, such as POSIX's link, under `using namespace entreg`.
 //
 // Nothing in the namespace entreg::detail_ is for callers.
 #ifndef ENTREG_ENTREG_HPP

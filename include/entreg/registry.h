@@ -309,8 +309,12 @@ ENTREG_API void entreg_with_spare_worker_(entreg_registry *registry,
                                           void (*release)(entreg_worker *spare, void *owner),
                                           void *owner);
 
-/** A release undoes one keep. With none left it detaches the worker, as soon as that is outside
- *  any section. */
+/** A release undoes one keep. With none left it destroys the registry. */
+ENTREG_API void entreg_keep_registry_(entreg_registry *registry);
+ENTREG_API void entreg_release_registry_(entreg_registry *registry, bool is_owner);
+
+/** The same for a worker that has kept its registry. The last release detaches the worker as soon
+ *  as that is outside any section, and then releases the registry. */
 ENTREG_API void entreg_keep_worker_(entreg_worker *worker);
 ENTREG_API void entreg_release_worker_(entreg_worker *worker);
 

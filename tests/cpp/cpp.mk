@@ -3,7 +3,8 @@
 
 CPP_TESTS := $(basename $(wildcard tests/cpp/*.cpp))
 
-$(CPP_TESTS:%=$(BUILD)/asan/%.o): OBJECT_FLAGS = -std=c++20
+# These flags halve the time that the build takes.
+$(CPP_TESTS:%=$(BUILD)/asan/%.o): OBJECT_FLAGS = -std=c++20 -O0 -g1
 $(CPP_TESTS:%=$(BUILD)/asan/%): %: %.o $(asan_LIBS)
 	$(QUIET)$(asan_LINK_CXX)
 
@@ -17,6 +18,11 @@ VTABLES := $(BUILD)/release/tests/cpp/vtables
 $(VTABLES)/vtables: %: %.o $(VTABLES)/orc.o $(release_LIBS)
 	$(QUIET)$(release_LINK_CXX) -no-pie
 
+CPP_THREADS := $(BUILD)/tsan/tests/cpp/threads/threads
+$(CPP_THREADS).o: OBJECT_FLAGS = -O0 -g1
+$(CPP_THREADS): %: %.o $(tsan_LIBS)
+	$(QUIET)$(tsan_LINK_CXX)
+
 # The host exports the library to its plugins.
 RELOAD := $(BUILD)/release/tests/cpp/reload
 RELOAD_PLUGINS := $(RELOAD)/c_plugin $(RELOAD)/cpp_plugin
@@ -27,15 +33,20 @@ $(RELOAD)/host: %: %.o $(SOURCES:%.c=$(BUILD)/release/%.o)
 	$(QUIET)$(release_LINK) -rdynamic -ldl
 
 .PHONY: test-cpp test-cpp-asan test-cpp-clang test-cpp-vtables test-cpp-reload
-test-cpp: test-cpp-asan test-cpp-clang test-cpp-vtables
+.PHONY: test-cpp-threads test-cpp-warnings
+test-cpp: test-cpp-asan test-cpp-clang test-cpp-vtables test-cpp-threads test-cpp-warnings
 test-cpp-asan: $(CPP_TESTS:%=$(BUILD)/asan/%)
 test-cpp-clang: $(CPP_TESTS:%=$(BUILD)/cpp-clang/%)
 test-cpp-vtables: $(VTABLES)/vtables
-test-cpp-asan test-cpp-clang test-cpp-vtables:
+test-cpp-threads: $(CPP_THREADS)
+test-cpp-asan test-cpp-clang test-cpp-vtables test-cpp-threads:
 	@$(foreach program,$^,$(program) &&) true
+test-cpp-warnings:
+	$(QUIET)clang++ -std=c++17 -Iinclude -fsyntax-only -Xclang -verify -x c++ tests/cpp/compiling.verify
+	@echo "c++ warnings: as expected"
 test-cpp-reload: $(RELOAD)/host $(RELOAD_PLUGINS)
 	@$< $(RELOAD)/c_plugin with_finalizer && $< $(RELOAD)/cpp_plugin with_destructor with_hooks
 
-TEST_TARGETS += test-cpp-clang
-MORE_TEST_TARGETS += test-cpp-asan test-cpp-vtables test-cpp-reload
+TEST_TARGETS += test-cpp-clang test-cpp-warnings
+MORE_TEST_TARGETS += test-cpp-threads test-cpp-asan test-cpp-vtables test-cpp-reload
 TEST_PACKAGES += g++ clang

@@ -1,8 +1,6 @@
 // Making, wrapping and destroying registries, workers and pools.
 #include "support.hpp"
 
-#include <optional>
-
 namespace {
 
 static_assert(!std::is_constructible_v<entreg::section, entreg::worker>);
@@ -44,25 +42,6 @@ entreg_config counting_misuse(int &reports) {
     return config;
 }
 
-void registry_destroyed_or_assigned_over_under_a_worker_is_reported() {
-    for (const bool assigned : {false, true}) {
-        int reports = 0;
-        std::optional<entreg::registry> world(counting_misuse(reports));
-        entreg_registry *const leaked = world->raw();
-        {
-            const entreg::worker self(*world);
-            if (assigned) {
-                *world = entreg::registry(counting_misuse(reports));
-            } else {
-                world.reset();
-            }
-            CHECK(reports == 1);
-        }
-        world.reset();
-        CHECK(entreg_destroy(leaked) == ENTREG_OK && reports == 1);
-    }
-}
-
 void section_on_a_worker_that_is_not_attached_is_reported() {
     int reports = 0;
     const entreg::registry world(counting_misuse(reports));
@@ -79,9 +58,37 @@ void section_on_a_worker_that_is_not_attached_is_reported() {
     CHECK(!entreg::section(assigned).raw().worker && reports == 3);
 }
 
+void section_on_a_worker_that_is_not_attached_finds_nothing() {
+    int reports = 0;
+    const entreg::registry world(counting_misuse(reports));
+    entreg::worker self(world), refused(world);
+    CHECK(refused.status() == ENTREG_FULL);
+    entreg_pool_config config = with_capacity(1);
+    config.max_loaded_zones = 1;
+    const entreg::pool<point> points(world, config);
+    const auto id = points.emplace(self).id;
+    CHECK(!points.zone_load(1) && !self.move(id, 1) && !self.tick(0));
+    entreg::link_to<point> target(id);
+    for (entreg::worker *reader : {&self, &refused}) {
+        const entreg::section reading(*reader);
+        const bool finds = reader == &self;
+        entreg::handle<point> reached = id;
+        CHECK(!points.resolve(reading, id) != finds && !points.view(reading).resolve(id) != finds);
+        CHECK(!points.follow(reading, target, &reached) != finds && !reached != finds);
+        const entreg::pool_family<point, point> family(points);
+        CHECK(!family.follow(reading, target) != finds);
+        for (const auto &pass : {points.all(reading), points.zone(reading, 1)}) {
+            CHECK((pass.begin() != pass.end()) == finds);
+        }
+        CHECK((points.groups(reading).begin() != points.groups(reading).end()) == finds);
+        CHECK(target.get() == id);
+    }
+}
+
 void refused_registry_says_why() {
     entreg::registry world(with_lanes(5000));
     CHECK(!world && mentions(world.problem(), "lanes") && world.stats().workers == 0);
+    CHECK(!entreg::worker(world) && !entreg::pool<point>(world));
     world = entreg::registry();
     CHECK(world && !world.problem());
 }
@@ -172,8 +179,8 @@ void ownership_moves_with_the_object() {
 int main() {
     const std::initializer_list<void (*)()> tests = {
         refused_pool_says_why,
-        registry_destroyed_or_assigned_over_under_a_worker_is_reported,
         section_on_a_worker_that_is_not_attached_is_reported,
+        section_on_a_worker_that_is_not_attached_finds_nothing,
         refused_registry_says_why,
         pool_is_declared_then_made_then_destroyed,
         objects_made_in_c_are_used_and_not_released,

@@ -70,6 +70,23 @@ void handles_payloads_and_slots_lead_to_each_other() {
     CHECK(s.world.explain(s.ids[3], sentence, sizeof sentence) && mentions(sentence, "alive"));
 }
 
+void dying_entity_resolves_and_then_is_a_corpse() {
+    scene s;
+    s.points.set_delay(10);
+    const entreg::section reading(s.self);
+    CHECK(s.self.kill_at_tick(s.ids[4]) && s.points.resolve(reading, s.ids[4]));
+    CHECK(!s.points.corpse(reading, s.ids[4]) && s.self.tick(1) == ENTREG_OK);
+    CHECK(s.points.corpse(reading, s.ids[4])->x == 4);
+}
+
+void hash_spreads_the_handles_of_one_pool() {
+    bool seen[256] = {};
+    for (entreg_handle slot = 0; slot < 200; slot++) {
+        seen[std::hash<entreg::any_handle>()(entreg::any_handle(slot << 10 | 1)) % 256] = true;
+    }
+    CHECK(std::count(seen, seen + 256, true) > 100);
+}
+
 void batches_kill_resolve_and_prune() {
     scene s;
     const entreg::handle<point> victims[] = {s.ids[1], s.ids[1], s.ids[4]};
@@ -118,6 +135,8 @@ void pass_steps_as_an_input_iterator() {
     auto at = two.begin();
     CHECK((*at++).id.index() == 2 && (*at).id.index() == 3 && !(at == two.end()));
     CHECK(++at == two.end() && (*two.begin()).id.index() == 2);
+    const entreg::pass<point> from_c(entreg_iterate(reading.raw(), s.points.raw(), 5, 6));
+    CHECK((*from_c.begin()).id.index() == 5);
 }
 
 #ifdef __cpp_lib_ranges
@@ -156,6 +175,8 @@ int main() {
     const std::initializer_list<void (*)()> tests = {
         view_agrees_with_resolve_for_any_size,
         handles_payloads_and_slots_lead_to_each_other,
+        dying_entity_resolves_and_then_is_a_corpse,
+        hash_spreads_the_handles_of_one_pool,
         batches_kill_resolve_and_prune,
         prune_by_asks_only_about_its_own_pool,
         link_is_followed_replaced_and_cleared,

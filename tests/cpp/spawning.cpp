@@ -62,6 +62,24 @@ void payloads_may_have_their_own_operators() {
     CHECK(entreg::pool<aggregate>(world, with_capacity(1)).emplace(self, 1, 2));
 }
 
+void object_is_built_in_place_and_destroyed_after_its_readers() {
+    struct alignas(256) aligned : counted {
+        const aligned *self = this;
+    };
+    const entreg::registry world;
+    entreg::worker self(world);
+    const entreg::pool<aligned> pool(world, with_capacity(2));
+    const auto id = pool.emplace(self).id;
+    CHECK(pool.emplace(self) && !pool.emplace(self) && counted::instances == 2);
+    {
+        const entreg::section reading(self);
+        const aligned *found = pool.resolve(reading, id);
+        CHECK(found->self == found && reinterpret_cast<uintptr_t>(found) % 256 == 0);
+        CHECK(self.kill(id) && !self.tick(0) && counted::instances == 2);
+    }
+    CHECK(!self.tick(0) && counted::instances == 1);
+}
+
 void constructor_gets_its_own_handle() {
     struct aware {
         entreg::handle<aware> id;
@@ -191,6 +209,7 @@ void constructor_that_throws_is_not_destroyed_and_frees_the_slot() {
 int main() {
     const std::initializer_list<void (*)()> tests = {
         payloads_may_have_their_own_operators,
+        object_is_built_in_place_and_destroyed_after_its_readers,
         constructor_gets_its_own_handle,
         reservation_is_hidden_until_it_is_published,
         unpublished_reservation_is_cancelled_once,

@@ -53,7 +53,7 @@ public:
         require(bool(restored), restored.problem);
     }
 
-    // Each is declared after what it needs: the planner drops its hold on one of the workers.
+    // Each is declared after what it needs.
     world game;
     std::vector<entreg::worker> workers;
     planner admiral;

@@ -11,6 +11,7 @@
 #ifndef ENTREG_CPP_COLUMN_HPP
 #define ENTREG_CPP_COLUMN_HPP
 
+#include "fingerprint.hpp"
 #include "handle.hpp"
 #include "payload.hpp"
 #include "ranges.hpp"
@@ -19,7 +20,8 @@
 
 namespace entreg {
 
-/// The types and names of a pool's columns.
+/// The types and names of a pool's columns. The pool and its snapshots remember the types, and
+/// refuse to give a column's bytes to another type.
 template <class... Elements>
 class column_layout {
     static_assert(sizeof...(Elements) != 0, "list the type of each column");
@@ -37,11 +39,22 @@ public:
     [[nodiscard]] entreg_pool_config added_to(entreg_pool_config config) const &noexcept {
         config.columns = columns_;
         config.column_count = sizeof...(Elements);
+        config.column_type_ = type_of;
         return config;
     }
     entreg_pool_config added_to(entreg_pool_config) const && = delete;
 
 private:
+    template <class T>
+    friend class pool;
+
+    static uint64_t type_of(uint32_t column) noexcept {
+        uint32_t number = 0;
+        uint64_t type = 0;
+        ((type = number++ == column ? detail_::fingerprint<Elements>() : type), ...);
+        return type;
+    }
+
     entreg_column columns_[sizeof...(Elements)];
 };
 
@@ -54,8 +67,8 @@ class column_ref {
 public:
     constexpr column_ref() noexcept = default;
 
-    Element &operator[](handle<T> id) const noexcept { return data_[id.index()]; }
-    Element &operator[](uint32_t slot) const noexcept { return data_[slot]; }
+    Element &operator[](handle<T> id) const noexcept { return (*this)[id.index()]; }
+    Element &operator[](uint32_t slot) const noexcept { return *detail_::current(data_ + slot); }
     /// The array is aligned to a cache line.
     Element *data() const noexcept { return data_; }
     explicit operator bool() const noexcept { return data_ != nullptr; }

@@ -28,7 +28,7 @@ public:
 
     /// Returns null unless the entity is of one of the pools, and is alive or dying. The pointer
     /// lasts as long as the section.
-    Base *resolve(const section &reading, any_handle id) const noexcept {
+    [[nodiscard]] Base *resolve(const section &reading, any_handle id) const noexcept {
         void *payload = reading.resolve_any(id);
         return payload ? as_base<Kinds...>(pools_, payload) : nullptr;
     }
@@ -40,7 +40,7 @@ public:
                  handle<T> *target = nullptr) const noexcept {
         const handle<T> id = from.get();
         Base *const found = resolve(reading, id);
-        if (!found && id) {
+        if (!found && id && reading.raw().worker) {
             for (const entreg_pool *member : pools_) {
                 if (member) {
                     entreg_link_missed_(member, from.raw(), id.raw());
@@ -62,7 +62,7 @@ private:
     template <class Kind, class... Others>
     static Base *as_base(const entreg_pool *const *members, void *payload) noexcept {
         if (detail_::lies_in(*members, payload)) {
-            return std::launder(static_cast<Kind *>(payload));
+            return detail_::pointer_at<Kind>(payload);
         }
         if constexpr (sizeof...(Others) != 0) {
             return as_base<Others...>(members + 1, payload);

@@ -15,10 +15,10 @@ namespace entreg {
 ///     for (auto [id, ship] : level.entities(ships)) {
 ///         ship.leader = level.remap(ship.leader);
 ///     }
-///     level.publish(self);
+///     const entreg_status status = level.publish(self);
 ///
-/// The destructor cancels those that were not published, on the worker that imported them. To use
-/// another worker, call cancel() first. A cancel runs no destructor itself: a later collect
+/// The destructor cancels those that were not published. It may run on any thread, and after the
+/// worker that imported them has ended. A cancel runs no destructor itself: a later collect
 /// finalizes each payload that a hook made, and one that was copied as bytes owns nothing.
 class [[nodiscard]] pending_import {
 public:
@@ -28,10 +28,11 @@ public:
     /// and count() is not 0, so pass null and 0 to ask for the room.
     pending_import(worker &importer, const void *buffer, size_t size, entreg_mapping *rows,
                    size_t room, const snapshot_options &options = {}) noexcept
-        : owner_(importer.raw()), rows_(rows) {
+        : owner_(entreg_registry_of_(importer.raw())), rows_(rows) {
         const entreg_snapshot_options given = options.raw(&outcome_.refused_tag);
         outcome_.status = entreg_import(importer.raw(), &given, buffer, size, rows, room,
                                         &outcome_.size, &outcome_.problem);
+        owner_ = *this ? owner_ : nullptr;
     }
     pending_import(pending_import &&other) noexcept
         : owner_(std::exchange(other.owner_, nullptr)), rows_(other.rows_),
@@ -43,10 +44,7 @@ public:
         return *this;
     }
     ~pending_import() {
-        if (owner_) {
-            worker owner = worker::wrap(owner_);
-            cancel(owner);
-        }
+        detail_::with_spare_worker(owner_, [this](worker &spare) { cancel(spare); });
     }
 
     entreg_status status() const noexcept { return outcome_.status; }
@@ -61,28 +59,33 @@ public:
     array_view<entreg_mapping> map() const noexcept { return {rows_, *this ? count() : 0}; }
     /// The new handle of a saved one, or the null handle if that entity was not imported.
     template <class T>
-    handle<T> remap(handle<T> saved) const noexcept {
+    [[nodiscard]] handle<T> remap(handle<T> saved) const noexcept {
         return handle<T>(entreg_remap(rows_, map().size(), saved.raw()));
     }
     /// An input range of the entities that went into `target` and are still reserved.
     template <class T>
-    auto entities(const pool<T> &target) const noexcept {
+    auto entities(const pool<T> &target) const &noexcept {
         return detail_::cursor_range(cursor<T>{target.raw(), map().begin(), map().end(), {}, {}});
     }
+    // A temporary would cancel its entities before a loop reached them.
+    template <class T>
+    void entities(const pool<T> &) const && = delete;
 
     // These three act on every entity that is still reserved. They give INVALID if the import
     // failed.
 
-    entreg_status publish(worker &publisher) noexcept { return finish(publisher, entreg_publish); }
+    [[nodiscard]] entreg_status publish(worker &publisher) noexcept {
+        return finish(publisher, entreg_publish);
+    }
     /// The destructor then leaves the entities alone, but cancel() works until that tick.
-    entreg_status publish_at_tick(worker &publisher) noexcept {
+    [[nodiscard]] entreg_status publish_at_tick(worker &publisher) noexcept {
         return finish(publisher, entreg_publish_at_tick);
     }
     entreg_status cancel(worker &canceller) noexcept { return finish(canceller, entreg_cancel); }
 
     // These two act on one entity, which must be of this import. `id` is its new handle.
 
-    entreg_status publish(worker &publisher, any_handle id) const noexcept {
+    [[nodiscard]] entreg_status publish(worker &publisher, any_handle id) const noexcept {
         return entreg_publish(publisher.raw(), id.raw());
     }
     entreg_status cancel(worker &canceller, any_handle id) const noexcept {
@@ -124,7 +127,7 @@ private:
         return *this ? ENTREG_OK : ENTREG_INVALID;
     }
 
-    entreg_worker *owner_ = nullptr; // null once the destructor has nothing to cancel
+    entreg_registry *owner_ = nullptr; // null once the destructor has nothing to cancel
     const entreg_mapping *rows_ = nullptr;
     snapshot_result outcome_ = no_import(); // its size is the count
 };

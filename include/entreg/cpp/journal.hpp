@@ -10,7 +10,7 @@ namespace entreg {
 /// The journal of the last tick, from pool::journal. The lists last until the next tick begins.
 /// They are empty, and the status is INVALID, if the pool has no journal.
 template <class T>
-struct pool_journal {
+struct [[nodiscard]] pool_journal {
     array_view<handle<T>> born, died;
     /// While this is set, ignore the lists and rebuild from a pass over the pool.
     bool restored;

@@ -20,7 +20,7 @@ public:
     handle<T> get() const noexcept { return handle<T>(entreg_link_get(&raw_)); }
     void set(handle<T> target) noexcept { entreg_link_set(&raw_, target.raw()); }
     /// Points the link at `target` if it holds `expected`, and says whether it did.
-    bool replace(handle<T> expected, handle<T> target) noexcept {
+    [[nodiscard]] bool replace(handle<T> expected, handle<T> target) noexcept {
         return entreg_link_replace(&raw_, expected.raw(), target.raw());
     }
     /// Kills the target and clears the link. Returns the target if this call was the one that

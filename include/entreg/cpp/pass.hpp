@@ -4,12 +4,7 @@
 
 #include "handle.hpp"
 #include "payload.hpp"
-
-#include <cstddef>
-#include <iterator>
-#ifdef __cpp_lib_ranges
-#include <ranges>
-#endif
+#include "ranges.hpp"
 
 namespace entreg {
 
@@ -20,53 +15,29 @@ struct entity {
     T &payload;
 };
 
-/// A pass over a range of slots or a zone, which lasts as long as its section. It is an input
-/// range, and its own iterator type. Each begin() starts at the first entity again.
+namespace detail_ {
+
 template <class T>
-class pass {
-public:
-    struct end_type {};
+struct entity_cursor {
+    // It is implicit, so that a pass can be made from what the C calls return.
+    entity_cursor(const entreg_iter &start) noexcept : iter(start) {}
 
-    using iterator_category = std::input_iterator_tag;
-    using value_type = entity<T>;
-    using reference = entity<T>;
-    using pointer = void;
-    using difference_type = std::ptrdiff_t;
-
-    explicit pass(const entreg_iter &iter) noexcept : iter_(iter) {}
-
-    ENTREG_ALWAYS_INLINE_ pass begin() const noexcept { return ++pass(iter_); }
-    end_type end() const noexcept { return {}; }
-
-    entity<T> operator*() const noexcept {
-        return {handle<T>(iter_.handle), detail_::object_at<T>(iter_.payload)};
-    }
     // A pass stays in registers only if this is inlined, which clang would not always choose.
-    ENTREG_ALWAYS_INLINE_ pass &operator++() noexcept {
-        more_ = entreg_next(&iter_);
-        return *this;
+    ENTREG_ALWAYS_INLINE_ bool next() noexcept { return entreg_next(&iter); }
+    entity<T> get() const noexcept {
+        return {handle<T>(iter.handle), detail_::object_at<T>(iter.payload)};
     }
-    ENTREG_ALWAYS_INLINE_ pass operator++(int) noexcept {
-        const pass before = *this;
-        ++*this;
-        return before;
-    }
-    bool operator==(end_type) const noexcept { return !more_; }
-    bool operator!=(end_type) const noexcept { return more_; }
 
-private:
-    entreg_iter iter_;
-    bool more_ = false;
+    entreg_iter iter;
 };
 
-} // namespace entreg
+} // namespace detail_
 
-#ifdef __cpp_lib_ranges
-// A pass is cheap to copy, and its iterators do not refer to it.
+/// A pass over a range of slots or a zone, which lasts as long as its section. It is an input range
+/// of entity<T>, and its own iterator type. Each begin() starts at the first entity again.
 template <class T>
-inline constexpr bool std::ranges::enable_view<entreg::pass<T>> = true;
-template <class T>
-inline constexpr bool std::ranges::enable_borrowed_range<entreg::pass<T>> = true;
-#endif
+using pass = detail_::cursor_range<detail_::entity_cursor<T>>;
+
+} // namespace entreg
 
 #endif

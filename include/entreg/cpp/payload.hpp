@@ -10,14 +10,55 @@
 
 namespace entreg::detail_ {
 
+/// Whether the compiler may assume that part of a T never changes: a const or reference member, or
+/// a vtable pointer. That is false of a slot, which is reused. An incomplete T cannot be read.
+template <class T, size_t = sizeof(T)>
+constexpr bool needs_launder(int) noexcept {
+    return !std::is_trivially_copy_assignable_v<std::remove_cv_t<std::remove_all_extents_t<T>>>;
+}
+template <class T>
+constexpr bool needs_launder(...) noexcept {
+    return false;
+}
+
+/// The object that is now at this address, which may be null. Other types are spared the launder,
+/// because it keeps gcc from vectorizing a loop.
+template <class T>
+T *current(T *place) noexcept {
+    if constexpr (detail_::needs_launder<T>(0)) {
+        return place ? std::launder(place) : nullptr;
+    } else {
+        return place;
+    }
+}
+
+template <class T>
+T *pointer_at(void *payload) noexcept {
+    return detail_::current(static_cast<T *>(payload));
+}
 template <class T>
 T &object_at(void *payload) noexcept {
-    return *std::launder(static_cast<T *>(payload));
+    return *detail_::pointer_at<T>(payload);
 }
 template <class T>
 const T &object_at(const void *payload) noexcept {
-    return *std::launder(static_cast<const T *>(payload));
+    return *detail_::current(static_cast<const T *>(payload));
 }
+
+/// Its copy constructor is deleted unless T's is trivial, whatever T's destructor does.
+template <class T>
+union byte_copy {
+    ~byte_copy() {} // NOLINT(modernize-use-equals-default): that would delete it
+    T value;
+};
+
+/// Whether a copy of a T's bytes is a copy of the T. Besides the trivially copyable types, that is
+/// so if only the assignment or the destructor is not trivial, as with std::pair. The library
+/// itself refuses to copy a payload that has a destructor, unless its pool is self_contained.
+template <class T>
+inline constexpr bool copies_as_bytes =
+    std::disjunction_v<std::is_trivially_copyable<T>, std::is_trivially_move_constructible<T>,
+                       std::is_copy_constructible<byte_copy<T>>>;
 
 /// Never calls T's own operator new. An aggregate takes its members as the arguments.
 template <class T, class... Arguments>

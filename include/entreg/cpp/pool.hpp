@@ -25,7 +25,7 @@ namespace entreg {
 
 /// The outcome of a spawn. `id` is null if the spawn failed.
 template <class T>
-struct spawned {
+struct [[nodiscard]] spawned {
     handle<T> id;
     entreg_status status;
 
@@ -34,7 +34,7 @@ struct spawned {
 
 /// An entity's zone now, and the one that it will have after the next tick. Both are
 /// ENTREG_NO_ZONE unless the status is OK.
-struct zone_membership {
+struct [[nodiscard]] zone_membership {
     uint64_t present, pending;
     entreg_status status;
 
@@ -52,8 +52,9 @@ public:
     constexpr pool() noexcept = default;
 
     /// Sets payload_size and payload_align from T. If T has a destructor, that becomes the
-    /// finalizer, and a configuration with a finalizer of its own is INVALID. If T has virtual
-    /// functions and process_key is 0, it gets one that no other process has.
+    /// finalizer, and a configuration with a finalizer of its own is INVALID. If T's bytes may
+    /// hold addresses, because it has no trivial copy constructor, then an import needs hooks, and
+    /// a process_key of 0 is replaced: see "Callbacks and snapshots" in docs/cpp.md.
     explicit pool(const registry &owner, entreg_pool_config config = {}) noexcept
         : problem_(detail_::set_callbacks<T>(config)) {
         create(owner, config);
@@ -66,9 +67,24 @@ public:
         create(owner, config);
     }
 
+    // A temporary registry would free the pool at the end of the expression, unless it is wrapped.
+    explicit pool(const registry &&, entreg_pool_config = {}) = delete;
+    template <class Hooks>
+    pool(const registry &&, entreg_pool_config, Hooks &) = delete;
+    static pool wrap(const registry &&, entreg_pool *) = delete;
+    explicit pool(const detail_::wrapped_registry &&owner, entreg_pool_config config = {}) noexcept
+        : pool(owner, config) {}
+    template <class Hooks>
+    pool(const detail_::wrapped_registry &&owner, entreg_pool_config config, Hooks &hooks) noexcept
+        : pool(owner, config, hooks) {}
+    [[nodiscard]] static pool wrap(const detail_::wrapped_registry &&owner,
+                                   entreg_pool *existing) noexcept {
+        return wrap(owner, existing);
+    }
+
     /// Refers to an existing pool of `owner`, whose payloads the caller knows to be of type T.
     /// INVALID unless they lie sizeof(T) bytes apart and are aligned for T.
-    static pool wrap(const registry &owner, entreg_pool *existing) noexcept {
+    [[nodiscard]] static pool wrap(const registry &owner, entreg_pool *existing) noexcept {
         pool result;
         if (!owner || !existing) {
             return result;
@@ -89,19 +105,20 @@ public:
     /// Call this from code that has been reloaded, before the next tick. It takes the callbacks as
     /// the constructor with the same arguments does, T's destructor included, and ignores the rest
     /// of `config`. INVALID if that would add or remove a callback.
-    entreg_status set_callbacks(entreg_pool_config config = {}) const noexcept {
+    [[nodiscard]] entreg_status set_callbacks(entreg_pool_config config = {}) const noexcept {
         return detail_::set_callbacks<T>(config) ? ENTREG_INVALID
                                                  : entreg_pool_set_callbacks(raw_, &config);
     }
     template <class Hooks>
-    entreg_status set_callbacks(entreg_pool_config config, Hooks &hooks) const noexcept {
+    [[nodiscard]] entreg_status set_callbacks(entreg_pool_config config,
+                                              Hooks &hooks) const noexcept {
         return detail_::set_callbacks<T>(config, hooks) ? ENTREG_INVALID
                                                         : entreg_pool_set_callbacks(raw_, &config);
     }
 
     /// Finalizes every entity and frees the pool. This object then refers to no pool, and its
     /// copies must not be used. BUSY while a section is open or a hold on the pool remains.
-    entreg_status destroy() noexcept {
+    [[nodiscard]] entreg_status destroy() noexcept {
         const entreg_status outcome = entreg_pool_destroy(raw_);
         if (outcome == ENTREG_OK) {
             *this = pool();
@@ -121,21 +138,21 @@ public:
     /// Constructs a T in its slot, and then publishes it. If the constructor throws, the slot is
     /// given back. If no slot is free, no T is constructed. T's own operator new is never called.
     template <class... Arguments>
-    [[nodiscard]] spawned<T> emplace(worker &spawner, Arguments &&...arguments) const {
+    spawned<T> emplace(worker &spawner, Arguments &&...arguments) const {
         reserved_slot<T> slot = reserve(spawner);
         slot.emplace(std::forward<Arguments>(arguments)...);
         return finish(spawner, slot);
     }
     /// As emplace, but the constructor gets the entity's own handle before the other arguments.
     template <class... Arguments>
-    [[nodiscard]] spawned<T> emplace_with_id(worker &spawner, Arguments &&...arguments) const {
+    spawned<T> emplace_with_id(worker &spawner, Arguments &&...arguments) const {
         reserved_slot<T> slot = reserve(spawner);
         slot.emplace(slot.id(), std::forward<Arguments>(arguments)...);
         return finish(spawner, slot);
     }
 
     /// Spawns a copy. A trivially copyable T takes one atomic operation less than with emplace.
-    [[nodiscard]] spawned<T> spawn(worker &spawner, const T &value) const {
+    spawned<T> spawn(worker &spawner, const T &value) const {
         if constexpr (std::is_trivially_copyable_v<T>) {
             entreg_handle id;
             const entreg_status outcome =
@@ -158,14 +175,14 @@ public:
         entreg_handle id;
         void *payload;
         const entreg_status outcome = entreg_reserve(spawner.raw(), raw_, &id, &payload);
-        return {spawner, outcome, id, payload};
+        return {owner_, outcome, id, payload};
     }
     /// Reserves the slot `index`, at its next generation.
     reserved_slot<T> reserve_at(worker &spawner, uint32_t index) const noexcept {
         entreg_handle id;
         void *payload;
         const entreg_status outcome = entreg_reserve_at(spawner.raw(), raw_, index, &id, &payload);
-        return {spawner, outcome, id, payload};
+        return {owner_, outcome, id, payload};
     }
     /// Reserves exactly `id`, as a client that mirrors a server does. INVALID for a handle of
     /// another pool.
@@ -177,19 +194,21 @@ public:
             entreg_cancel(spawner.raw(), id.raw()); // The worker is of another registry.
             outcome = ENTREG_INVALID;
         }
-        return {spawner, outcome, id.raw(), payload};
+        return {owner_, outcome, id.raw(), payload};
     }
     /// The payload of a reserved entity, such as an imported one, or null for any other handle. It
     /// is for the owner of the reservation, once the T has been constructed.
     T *reserved_payload(handle<T> id) const noexcept {
-        return static_cast<T *>(entreg_reserved_payload(raw_, id.raw()));
+        return detail_::pointer_at<T>(entreg_reserved_payload(raw_, id.raw()));
     }
 
     // ---- Reading. A pointer, view or pass lasts as long as the section ----
 
     /// Returns null unless the entity is of this pool, and is alive or dying.
-    T *resolve(const section &reading, handle<T> id) const noexcept {
-        return static_cast<T *>(entreg_resolve(reading.raw(), raw_, id.raw()));
+    [[nodiscard]] T *resolve(const section &reading, handle<T> id) const noexcept {
+        return is_open(reading)
+                   ? detail_::pointer_at<T>(entreg_resolve(reading.raw(), raw_, id.raw()))
+                   : nullptr;
     }
     /// For a loop that resolves many handles.
     pool_view<T> view(const section &reading) const noexcept {
@@ -199,11 +218,18 @@ public:
     /// null, or gets the handle that resolved.
     T *follow(const section &reading, link_to<T> &from,
               handle<T> *target = nullptr) const noexcept {
-        return static_cast<T *>(
+        if (!is_open(reading)) {
+            if (target) {
+                *target = {};
+            }
+            return nullptr;
+        }
+        return detail_::pointer_at<T>(
             entreg_link_follow(reading.raw(), raw_, from.raw(), detail_::bits_of(target)));
     }
-    const T *corpse(const section &reading, handle<T> id) const noexcept {
-        return static_cast<const T *>(entreg_corpse(reading.raw(), raw_, id.raw()));
+    [[nodiscard]] const T *corpse(const section &reading, handle<T> id) const noexcept {
+        return detail_::current(
+            static_cast<const T *>(entreg_corpse(reading.raw(), raw_, id.raw())));
     }
 
     bool is_alive(handle<T> id) const noexcept { return entreg_is_alive(raw_, id.raw()); }
@@ -224,8 +250,13 @@ public:
     /// `positions` may be null, or gets their places in `ids`. Each output needs room for `count`.
     [[nodiscard]] size_t resolve_many(const section &reading, const handle<T> *ids, size_t count,
                                       T **payloads, uint32_t *positions = nullptr) const noexcept {
-        return entreg_resolve_many(reading.raw(), raw_, detail_::bits_of(ids), count,
-                                   static_cast<void **>(static_cast<void *>(payloads)), positions);
+        const size_t found =
+            entreg_resolve_many(reading.raw(), raw_, detail_::bits_of(ids), count,
+                                static_cast<void **>(static_cast<void *>(payloads)), positions);
+        for (size_t at = 0; detail_::needs_launder<T>(0) && at < found; at++) {
+            payloads[at] = detail_::current(payloads[at]);
+        }
+        return found;
     }
     /// As registry::prune, but also drops each living entity of this pool for which
     /// `keep(handle<T>, const T &)` returns false. `keep` must not throw.
@@ -250,7 +281,7 @@ public:
     uint32_t extent() const noexcept { return entreg_pool_extent(raw_); }
     /// A pass over the slots from `first` up to `end`.
     pass<T> range(const section &reading, uint32_t first, uint32_t end) const noexcept {
-        return pass<T>(entreg_iterate(reading.raw(), raw_, first, end));
+        return pass<T>(entreg_iterate(reading.raw(), raw_, first, is_open(reading) ? end : 0));
     }
     /// The same as range. Code that includes Qt cannot use this name.
     pass<T> slots(const section &reading, uint32_t first, uint32_t end) const noexcept {
@@ -259,28 +290,25 @@ public:
     pass<T> all(const section &reading) const noexcept { return range(reading, 0, UINT32_MAX); }
     /// A pass over the members of a loaded zone.
     pass<T> zone(const section &reading, uint64_t key) const noexcept {
-        return pass<T>(entreg_iterate_zone(reading.raw(), raw_, key));
+        return is_open(reading) ? pass<T>(entreg_iterate_zone(reading.raw(), raw_, key))
+                                : range(reading, 0, 0);
     }
 
     // ---- Columns: see column.hpp ----
 
-    /// A tuple of the pool's columns. The layout must be the one that the pool was made with. Only
-    /// the number of columns is checked: if that differs, each column converts to false.
+    /// A tuple of the pool's columns. They all convert to false unless the layout has the pool's
+    /// own names and types, in order. Of a column that no layout made, only the size is known.
     template <class... Elements>
-    std::tuple<column_ref<T, Elements>...>
-    columns(const column_layout<Elements...> &) const noexcept {
-        constexpr uint32_t count = sizeof...(Elements);
-        if (!entreg_column_data(raw_, count - 1) || entreg_column_data(raw_, count)) {
-            return {};
-        }
-        return columns_at<Elements...>(std::make_integer_sequence<uint32_t, count>());
+    [[nodiscard]] std::tuple<column_ref<T, Elements>...>
+    columns(const column_layout<Elements...> &layout) const noexcept {
+        return columns_at(layout, std::make_integer_sequence<uint32_t, sizeof...(Elements)>());
     }
     /// A pass that gives a slot_group for each 64 slots of which any resolves. Slots outside the
     /// range from `first` up to `end` count as not resolving.
     auto groups(const section &reading, uint32_t first = 0,
                 uint32_t end = UINT32_MAX) const noexcept {
-        return detail_::cursor_range(
-            detail_::group_cursor<T>{entreg_iterate(reading.raw(), raw_, first, end), {}});
+        return detail_::cursor_range(detail_::group_cursor<T>{
+            entreg_iterate(reading.raw(), raw_, first, is_open(reading) ? end : 0), {}});
     }
 
     // ---- Zones. Entities enter them by worker::move and reserved_slot::publish_into ----
@@ -291,7 +319,9 @@ public:
             entreg_zone_of(reading.raw(), raw_, id.raw(), &result.present, &result.pending);
         return result;
     }
-    entreg_status zone_load(uint64_t key) const noexcept { return entreg_zone_load(raw_, key); }
+    [[nodiscard]] entreg_status zone_load(uint64_t key) const noexcept {
+        return entreg_zone_load(raw_, key);
+    }
     entreg_status zone_unload(uint64_t key) const noexcept { return entreg_zone_unload(raw_, key); }
     /// Returns the number of loaded zones, and writes the keys of at most `room` of them.
     size_t zone_list(uint64_t *keys, size_t room) const noexcept {
@@ -330,7 +360,7 @@ public:
         entreg_pool_set_delay(raw_, reuse_delay_ns);
     }
     /// Sets how many slots each tick stocks `lane` with.
-    entreg_status set_quota(uint32_t lane, uint32_t quota) const noexcept {
+    [[nodiscard]] entreg_status set_quota(uint32_t lane, uint32_t quota) const noexcept {
         return entreg_set_quota(raw_, lane, quota);
     }
     /// All zeroes if there is no pool.
@@ -361,8 +391,14 @@ private:
         }
         config.payload_size = sizeof(T);
         config.payload_align = alignof(T);
-        if constexpr (std::is_polymorphic_v<T>) {
-            config.process_key = config.process_key ? config.process_key : detail_::process_key();
+        if constexpr (!detail_::copies_as_bytes<T>) {
+            config.immovable_ = true;
+            // A vtable pointer is good throughout the program. What a copy constructor would mend,
+            // such as a pointer into the payload itself, is good only in this pool.
+            if (config.process_key == 0) {
+                config.process_key = std::is_polymorphic_v<T> ? detail_::process_key()
+                                                              : detail_::fresh_key(owner.raw());
+            }
         }
         owner_ = owner.raw();
         status_ = entreg_pool_create(owner.raw(), &config, &raw_);
@@ -374,8 +410,19 @@ private:
 
     template <class... Elements, uint32_t... Numbers>
     std::tuple<column_ref<T, Elements>...>
-    columns_at(std::integer_sequence<uint32_t, Numbers...>) const noexcept {
-        return {column_ref<T, Elements>(entreg_column_data(raw_, Numbers))...};
+    columns_at(const column_layout<Elements...> &layout,
+               std::integer_sequence<uint32_t, Numbers...>) const noexcept {
+        void *const arrays[] = {entreg_column_as_(raw_, Numbers, &layout.columns_[Numbers],
+                                                  detail_::fingerprint<Elements>())...};
+        if ((!arrays[Numbers] || ...) || entreg_column_data(raw_, sizeof...(Elements))) {
+            return {};
+        }
+        return {column_ref<T, Elements>(arrays[Numbers])...};
+    }
+
+    /// The inline C reads do not look at their section, except in a checked build.
+    static bool is_open(const section &reading) noexcept {
+        return ENTREG_LIKELY_(reading.raw().worker != nullptr);
     }
 
     static spawned<T> finish(worker &spawner, reserved_slot<T> &slot) noexcept {
@@ -384,7 +431,7 @@ private:
     }
 
     entreg_pool *raw_ = nullptr;
-    const entreg_registry *owner_ = nullptr;
+    entreg_registry *owner_ = nullptr;
     entreg_status status_ = ENTREG_INVALID;
     const char *problem_ = "the pool has not been made, or has been destroyed";
 };

@@ -9,9 +9,13 @@
 
 namespace entreg {
 
-/// Owns a registry and its pools, and must outlive its workers and holds. If it is destroyed or
-/// assigned over while one of them remains, the registry leaks and on_misuse is told.
-class registry {
+namespace detail_ {
+class wrapped_registry;
+} // namespace detail_
+
+/// Owns a registry and its pools. It should outlive its workers and holds. If it is destroyed or
+/// assigned over before them, on_misuse is told, and the last of them destroys the registry.
+class [[nodiscard]] registry {
 public:
     explicit registry(const entreg_config &config = {}) noexcept
         : status_(entreg_create(&config, &raw_)) {
@@ -21,8 +25,9 @@ public:
         }
     }
     registry(registry &&other) noexcept
-        : raw_(std::exchange(other.raw_, nullptr)), status_(other.status_), owns_(other.owns_),
-          problem_(other.problem_) {}
+        : raw_(std::exchange(other.raw_, nullptr)),
+          status_(std::exchange(other.status_, ENTREG_INVALID)), owns_(other.owns_),
+          problem_(std::exchange(other.problem_, "the registry has been moved from")) {}
     registry &operator=(registry other) noexcept {
         std::swap(raw_, other.raw_);
         std::swap(owns_, other.owns_);
@@ -31,15 +36,14 @@ public:
         return *this;
     }
     ~registry() {
-        if (owns_ && entreg_destroy(raw_) == ENTREG_BUSY) {
-            entreg_report_mistake_(raw_, ENTREG_DESTROYED_IN_USE_);
+        if (owns_) {
+            entreg_release_registry_(raw_, true);
         }
     }
 
-    /// Refers to a registry that something else owns, and never destroys it. INVALID for null.
-    static registry wrap(entreg_registry *existing) noexcept {
-        return {existing, existing ? ENTREG_OK : ENTREG_INVALID};
-    }
+    /// Refers to a registry that something else owns, and never destroys it. INVALID for null. The
+    /// result is a registry, and the only temporary one that can make pools and workers.
+    static detail_::wrapped_registry wrap(entreg_registry *existing) noexcept;
 
     entreg_registry *raw() const noexcept { return raw_; }
     entreg_status status() const noexcept { return status_; }
@@ -72,6 +76,8 @@ public:
     }
 
 private:
+    friend class detail_::wrapped_registry;
+
     registry(entreg_registry *existing, entreg_status outcome) noexcept
         : raw_(existing), status_(outcome), owns_(false),
           problem_(existing ? nullptr : "the registry to wrap is null") {}
@@ -81,6 +87,17 @@ private:
     bool owns_ = true;
     const char *problem_ = nullptr;
 };
+
+class [[nodiscard]] detail_::wrapped_registry : public registry {
+public:
+    explicit wrapped_registry(entreg_registry *existing) noexcept
+        : registry(existing, existing ? ENTREG_OK : ENTREG_INVALID) {}
+    using registry::operator=;
+};
+
+inline detail_::wrapped_registry registry::wrap(entreg_registry *existing) noexcept {
+    return detail_::wrapped_registry(existing);
+}
 
 } // namespace entreg
 

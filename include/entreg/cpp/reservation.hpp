@@ -11,14 +11,15 @@
 namespace entreg {
 
 /// Owns a reserved slot, from pool::reserve, and must end before its pool. Construct the T with
-/// emplace, and then publish it. The destructor cancels an entity that was not published, on the
-/// worker that reserved it. To use another worker, call cancel() first.
+/// emplace, and then publish it. The destructor cancels an entity that was not published. It may
+/// run on any thread, and after the worker that reserved the slot has ended.
 template <class T>
 class [[nodiscard]] reserved_slot {
 public:
     reserved_slot() noexcept = default;
     reserved_slot(reserved_slot &&other) noexcept
-        : owner_(other.owner_), id_(other.id_), payload_(other.payload_), status_(other.status_),
+        : owner_(other.owner_), id_(std::exchange(other.id_, {})), payload_(other.payload_),
+          status_(std::exchange(other.status_, ENTREG_INVALID)),
           stage_(std::exchange(other.stage_, stage::none)) {}
     reserved_slot &operator=(reserved_slot other) noexcept {
         std::swap(owner_, other.owner_);
@@ -30,14 +31,14 @@ public:
     }
     ~reserved_slot() {
         if (*this) {
-            worker owner = worker::wrap(owner_);
-            cancel(owner);
+            detail_::with_spare_worker(owner_, [this](worker &spare) { cancel(spare); });
         }
     }
 
     /// The entity's handle, also after it is published. It is null if no slot was reserved.
     handle<T> id() const noexcept { return id_; }
-    /// The status of the call that reserved the slot.
+    /// The status of the call that reserved the slot, or INVALID if there was none or this object
+    /// has been moved from.
     entreg_status status() const noexcept { return status_; }
     /// Whether this object owns a slot.
     explicit operator bool() const noexcept {
@@ -47,40 +48,50 @@ public:
     /// Constructs the T, and returns it. Returns null, and constructs nothing, if there is no slot
     /// or the slot already has its T.
     template <class... Arguments>
-    T *emplace(Arguments &&...arguments) {
+    T *emplace(Arguments &&...arguments) & {
         if (stage_ != stage::reserved) {
             return nullptr;
         }
         detail_::construct<T>(payload_, std::forward<Arguments>(arguments)...);
         stage_ = stage::constructed;
-        return std::launder(static_cast<T *>(payload_));
+        return detail_::pointer_at<T>(payload_);
     }
+    // The end of the expression would cancel the slot, and leave the result dangling.
+    template <class... Arguments>
+    T *emplace(Arguments &&...) && = delete;
 
     // The three ways to publish give INVALID until the T is constructed. If one fails, the slot
     // stays reserved.
 
-    entreg_status publish(worker &publisher) noexcept {
+    [[nodiscard]] entreg_status publish(worker &publisher) noexcept {
         return has_object() ? reach(stage::none, entreg_publish(publisher.raw(), id_.raw()))
                             : ENTREG_INVALID;
     }
-    entreg_status publish_into(worker &publisher, uint64_t zone) noexcept {
+    [[nodiscard]] entreg_status publish_into(worker &publisher, uint64_t zone) noexcept {
         return has_object()
                    ? reach(stage::none, entreg_publish_into(publisher.raw(), id_.raw(), zone))
                    : ENTREG_INVALID;
     }
-    /// Hands the slot to the next tick, so that the destructor leaves it alone. If the pool is
-    /// destroyed before that tick, the T's destructor never runs.
-    entreg_status publish_at_tick(worker &publisher) noexcept {
+    /// Hands the slot to the next tick, so that the destructor leaves it alone.
+    [[nodiscard]] entreg_status publish_at_tick(worker &publisher) noexcept {
         return has_object()
                    ? reach(stage::scheduled, entreg_publish_at_tick(publisher.raw(), id_.raw()))
                    : ENTREG_INVALID;
     }
 
     /// Destroys the T, if there is one, and frees the slot. After publish_at_tick this is INVALID
-    /// for a T that has a destructor, because a tick could publish the T while that runs.
+    /// for a T that has a destructor, because a tick could publish the T while that runs. It is
+    /// STALE if a C call has already published or cancelled the entity.
     entreg_status cancel(worker &canceller) noexcept {
         if (stage_ == stage::none ||
             (stage_ == stage::scheduled && !std::is_trivially_destructible_v<T>)) {
+            return ENTREG_INVALID;
+        }
+        if (entreg_state_of(owner_, id_.raw()) != ENTREG_STATE_RESERVED) {
+            stage_ = stage::none;
+            return ENTREG_STALE;
+        }
+        if (canceller && entreg_registry_of_(canceller.raw()) != owner_) {
             return ENTREG_INVALID;
         }
         if (stage_ == stage::constructed) {
@@ -95,8 +106,9 @@ private:
 
     enum class stage { none, reserved, constructed, scheduled };
 
-    reserved_slot(worker &owner, entreg_status outcome, entreg_handle bits, void *payload) noexcept
-        : owner_(owner.raw()), id_(outcome == ENTREG_OK ? bits : ENTREG_NULL), payload_(payload),
+    reserved_slot(entreg_registry *owner, entreg_status outcome, entreg_handle bits,
+                  void *payload) noexcept
+        : owner_(owner), id_(outcome == ENTREG_OK ? bits : ENTREG_NULL), payload_(payload),
           status_(outcome), stage_(outcome == ENTREG_OK ? stage::reserved : stage::none) {}
 
     bool has_object() const noexcept {
@@ -108,7 +120,7 @@ private:
         return outcome;
     }
 
-    entreg_worker *owner_ = nullptr;
+    entreg_registry *owner_ = nullptr;
     handle<T> id_;
     void *payload_ = nullptr;
     entreg_status status_ = ENTREG_INVALID;

@@ -7,11 +7,11 @@
 namespace entreg {
 
 /// A read section that is open for as long as the object lives.
-class section {
+class [[nodiscard]] section {
 public:
-    /// On a worker that failed to attach or was moved from, the section protects nothing, and
-    /// on_misuse is told.
-    explicit section(worker &reader) noexcept : raw_(entreg_enter(reader.raw())) {
+    /// On a worker that failed to attach or was moved from, every read through the section
+    /// finds nothing, and on_misuse is told.
+    [[nodiscard]] explicit section(worker &reader) noexcept : raw_(entreg_enter(reader.raw())) {
         if (!reader) {
             entreg_report_mistake_(reader.registry_, ENTREG_NEVER_ATTACHED_);
         }
@@ -23,7 +23,9 @@ public:
     entreg_section raw() const noexcept { return raw_; }
 
     /// The untyped payload of an entity of any pool, or null. A pool_family gives a typed one.
-    void *resolve_any(any_handle id) const &noexcept { return entreg_resolve_any(raw_, id.raw()); }
+    [[nodiscard]] void *resolve_any(any_handle id) const &noexcept {
+        return entreg_resolve_any(raw_, id.raw());
+    }
     void *resolve_any(any_handle) const && = delete;
 
     // Parents and children may be of any pools. These answer as the last tick left things, and must

@@ -9,14 +9,20 @@
 
 namespace entreg {
 
-/// A worker that is attached for as long as the object lives. One thread or fiber uses it at a
-/// time.
-class worker {
+/// A worker that is attached for as long as the object, or a section or lane_scope on it, lives.
+/// One thread or fiber uses it at a time.
+class [[nodiscard]] worker {
 public:
     explicit worker(const registry &owner, const char *name = nullptr) noexcept
-        : status_(entreg_attach(owner.raw(), name, &raw_)), registry_(owner.raw()) {}
+        : status_(entreg_attach(owner.raw(), name, &raw_)), registry_(owner.raw()) {
+        entreg_keep_registry_(raw_ ? owner.raw() : nullptr);
+    }
+    explicit worker(const detail_::wrapped_registry &&owner, const char *name = nullptr) noexcept
+        : worker(owner, name) {}
+    explicit worker(const registry &&, const char * = nullptr) = delete;
     worker(worker &&other) noexcept
-        : raw_(std::exchange(other.raw_, nullptr)), status_(other.status_), owns_(other.owns_),
+        : raw_(std::exchange(other.raw_, nullptr)),
+          status_(std::exchange(other.status_, ENTREG_INVALID)), owns_(other.owns_),
           registry_(other.registry_) {}
     worker &operator=(worker other) noexcept {
         std::swap(raw_, other.raw_);
@@ -27,7 +33,7 @@ public:
     }
     ~worker() {
         if (owns_) {
-            entreg_detach(raw_);
+            entreg_release_worker_(raw_);
         }
     }
 
@@ -62,11 +68,11 @@ public:
         return entreg_claim_kill(raw_, victim.raw(), claim);
     }
     /// Asks that the entity belong to `zone` from the next tick on.
-    entreg_status move(any_handle id, uint64_t zone) noexcept {
+    [[nodiscard]] entreg_status move(any_handle id, uint64_t zone) noexcept {
         return entreg_move(raw_, id.raw(), zone);
     }
     /// Asks that `child` die with `parent` from the next tick on, or with nobody if that is null.
-    entreg_status set_parent(any_handle child, any_handle parent) noexcept {
+    [[nodiscard]] entreg_status set_parent(any_handle child, any_handle parent) noexcept {
         return entreg_set_parent(raw_, child.raw(), parent.raw());
     }
 
@@ -81,7 +87,9 @@ public:
 
     // ---- Lanes. Inside a job, use a lane_scope ----
 
-    entreg_status set_lane(uint32_t number) noexcept { return entreg_set_lane(raw_, number); }
+    [[nodiscard]] entreg_status set_lane(uint32_t number) noexcept {
+        return entreg_set_lane(raw_, number);
+    }
     uint32_t lane() const noexcept { return entreg_get_lane(raw_); }
 
     // ---- Snapshots ----
@@ -115,6 +123,20 @@ private:
     const entreg_registry *registry_ = nullptr; // whose on_misuse to tell if the attach failed
 };
 
+namespace detail_ {
+
+/// Calls `release(worker &)`, which may only drop and cancel. Destructors use this, because the
+/// worker that made their object may have been detached, or may be in use on another thread.
+template <class Release>
+void with_spare_worker(entreg_registry *owner, Release release) noexcept {
+    const auto call = [](entreg_worker *raw, void *context) noexcept {
+        worker spare = worker::wrap(raw);
+        (*static_cast<Release *>(context))(spare);
+    };
+    entreg_with_spare_worker_(owner, call, &release);
+}
+
+} // namespace detail_
 } // namespace entreg
 
 #endif
