@@ -20,9 +20,9 @@ ENTREG_API const entreg_reclaimer *entreg_reclaimer_ck(void);
 ENTREG_API const entreg_reclaimer *entreg_reclaimer_c11(void);
 
 /** A registry and each of its pools take one block from the allocator when they are created, and
- *  release it when they are destroyed. The only other block is the history of generations that
- *  destroyed pools leave behind (see entreg_pool_create). Destroying a pool or restoring a snapshot
- *  may replace that block, and destroying the registry releases it. No other call uses the
+ *  release it when they are destroyed. At most two other blocks hold the history of generations
+ *  that destroyed pools leave behind (see entreg_pool_create). Destroying a pool or restoring a
+ *  snapshot may replace those, and destroying the registry releases them. No other call uses the
  *  allocator. */
 typedef struct entreg_allocator {
     /** Returns NULL on failure. */
@@ -88,7 +88,7 @@ typedef struct entreg_pool_config {
     const char *name;
     /** The number that identifies this pool in its handles. The default is the lowest tag that is
      *  unused and has generations left. Registries with disjoint tags refuse each other's
-     *  handles. */
+     *  handles. A restore accepts a renamed pool only if this is set. */
     uint32_t tag;
     /** The number of slots, which the living share with the dead that wait to be recycled. The
      *  default is 2^20, and the limit is 2^26. */
