@@ -47,11 +47,14 @@ void entreg_keep_worker_(entreg_worker *worker) {
 }
 
 void entreg_release_worker_(entreg_worker *worker) {
-    if (worker && worker->keepers != 0) {
+    if (!worker) {
+        return;
+    }
+    if (worker->keepers != 0) {
         worker->keepers--;
         return;
     }
-    entreg_registry *registry = entreg_registry_of_(worker);
+    entreg_registry *registry = worker->registry;
     if (entreg_detach(worker) == ENTREG_BUSY) {
         worker->released = true; /* Each entreg_leave tries again. */
     } else {
