@@ -232,7 +232,7 @@ uint64_t fingerprint() noexcept {
             sum = is_partial ? mix(sum, sum_of_fields<T>(places())) : sum_of_fields<T>(places());
         }
     }
-    return mix(sum, sizeof(T)) | 1;
+    return mix(sum, sizeof(T)) | 1; // NOLINT(bugprone-sizeof-expression): T may be a pointer
 }
 
 } // namespace entreg::detail_
