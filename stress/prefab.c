@@ -75,10 +75,21 @@ static void check_places(struct actor *actor, const struct part *parts, uint32_t
     entreg_leave(section);
 }
 
+/** Sometimes puts the part in another zone than the one that it was saved in. */
+static void publish_part(struct actor *actor, struct part *part) {
+    if (part->ledger->config.max_loaded_zones == 0 || one_in(actor, 2)) {
+        ledger_publish(part->ledger, actor->worker, part->handle);
+        return;
+    }
+    part->zone = roll(actor, PREFAB_ZONES);
+    CHECK_OK(entreg_publish_into(actor->worker, part->handle, part->zone));
+    record_publish(part->ledger, part->handle);
+}
+
 /** It publishes the children first, so that other threads' ticks find their parents reserved. */
-static void publish_and_kill(struct actor *actor, const struct part *parts, uint32_t count) {
+static void publish_and_kill(struct actor *actor, struct part *parts, uint32_t count) {
     for (uint32_t at = count; at-- != 0;) {
-        ledger_publish(parts[at].ledger, actor->worker, parts[at].handle);
+        publish_part(actor, &parts[at]);
         maybe_yield(actor, 64);
     }
     tick_in_turn(actor);
