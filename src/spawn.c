@@ -21,8 +21,7 @@ static NEVER_INLINE bool refill(entreg_worker *worker, entreg_pool *pool, uint32
 /** Takes one slot, if the worker's lane has `needed` in stock. */
 static ALWAYS_INLINE entreg_status take_from_lane(const entreg_worker *worker, entreg_pool *pool,
                                                   uint32_t needed, uint32_t *index) {
-    atomic64 *spawning = &pool->lanes.lane[worker->lane].spawning;
-    if (IS_CHECKED && !flag_try_acquire(spawning)) {
+    if (IS_CHECKED && !flag_try_acquire(&pool->lanes.lane[worker->lane].spawning)) {
         er_misuse(worker, "two workers spawn in one lane at once");
         return ENTREG_INVALID;
     }
@@ -30,7 +29,7 @@ static ALWAYS_INLINE entreg_status take_from_lane(const entreg_worker *worker, e
     const entreg_status status = lane_status(&pool->lanes, worker->lane, needed);
     *index = status == ENTREG_OK ? lane_pop(pool, &pool->lanes, worker->lane) : 0;
     if (IS_CHECKED) {
-        flag_release(spawning);
+        flag_release(&pool->lanes.lane[worker->lane].spawning);
     }
     return status;
 }

@@ -237,10 +237,11 @@ ENTREG_INLINE entreg_status entreg_pool_set_callbacks(entreg_pool *pool,
  *  pages in the next tick. */
 ENTREG_API size_t entreg_pool_trim(entreg_worker *worker, entreg_pool *pool);
 
-/** Kills and finalizes every published entity, drops the reservations, and frees the pool. The
- *  finalizers receive an internal worker, and their spawns into this pool return ENTREG_INVALID.
- *  Returns ENTREG_BUSY if a section is open, a finalizer is running, or a hold on the pool remains.
- *  It must not overlap any other call on the registry. */
+/** Kills and finalizes every entity that is published or that entreg_publish_at_tick has handed
+ *  over, drops the other reservations, and frees the pool. The finalizers receive an internal
+ *  worker, and their spawns into this pool return ENTREG_INVALID. Returns ENTREG_BUSY if a section
+ *  is open, a finalizer is running, or a hold on the pool remains. It must not overlap any other
+ *  call on the registry. */
 ENTREG_API entreg_status entreg_pool_destroy(entreg_pool *pool);
 
 /** Returns the pool that has the handle's tag, or NULL if there is none. It is wait-free. */
