@@ -35,7 +35,9 @@ bool er_parents_have_requests(const entreg_pool *pool) {
         return false;
     }
     FOR_EACH_MEMBER(index, &pool->parents.changed, extent_of(pool)) {
-        if (sync_load(&pool->parents.nodes[index].request, RELAXED) != 0) {
+        /* A dead entity keeps its request until it is recycled, but no tick will apply it. */
+        if (word_is_live(peek_word(pool, index), index) &&
+            sync_load(&pool->parents.nodes[index].request, RELAXED) != 0) {
             return true;
         }
     }

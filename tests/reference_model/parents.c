@@ -94,7 +94,8 @@ void follow_restored_parents(struct selection restored) {
                 family->abandoned_parent = ENTREG_NULL;
             }
             family->parent_is_lost =
-                !exists(family->parent) && (family->parent_is_lost || has_child != has_parent);
+                !exists(family->parent) &&
+                (family->parent_is_lost || has_child != has_parent || !pool_of(family->parent));
             if (is_unissued(family->parent)) {
                 family->abandoned_parent = family->parent;
                 family->parent = nobody_in(family->parent);

@@ -134,6 +134,26 @@ Test(parents_restored, an_imported_child_that_is_still_reserved_joins_no_strange
     free(prefab.bytes);
 }
 
+Test(parents_restored, the_lapsed_request_of_a_dead_parent_blocks_no_save) {
+    for (uint32_t lanes = 0; lanes <= 1; lanes++) {
+        const struct scene scene = open_scene(lanes, true);
+        const struct world *world = &scene.world;
+        entreg_pool_set_delay(scene.ships, SECOND_NS);
+        mirror(&scene, SHIP);
+        mirror(&scene, STATION);
+        light_flame(&scene);
+        tick(world, 1);
+        const struct snapshot snapshot = save_world(world);
+        ASSERT_OK(entreg_set_parent(world->worker, SHIP, STATION));
+        ASSERT_OK(entreg_kill(world->worker, SHIP));
+        tick(world, 1);
+        restore_one(&scene, scene.flames, snapshot);
+        free(save_world(world).bytes);
+        free(snapshot.bytes);
+        close_world(world);
+    }
+}
+
 /* ---- The order of restores ---- */
 
 enum ship_state { UNISSUED, LIVING, KILLED, SHIP_STATES };
