@@ -105,7 +105,9 @@ double resident_bytes_each(const Peer &peer, Setting setting) {
     team.run([](uint32_t) {}); /* its thread has started */
     const double before = resident_bytes();
     const std::unique_ptr<Trial> trial = make_churn({"resident", peer, setting, team});
-    trial->warm_up(UINT64_MAX);
+    for (uint32_t frame = 0; frame < CHURN_TURNOVER; frame++) {
+        trial->measure(0);
+    }
     trial->audit();
     return (resident_bytes() - before) / setting.size - sizeof(Handle); /* the list of the living */
 }
@@ -145,10 +147,13 @@ void study_memory(const Study &, const Options &options, Report &report) {
     print_table("\nA registry with an empty pool of 2^26 slots has %.3f MiB resident.\n", mib);
 }
 
-void study_resident(const Study &, const Options &options, Report &report) {
+template <unsigned FEATURES>
+void study_resident(const Study &study, const Options &options, Report &report) {
     for (const uint32_t size : usual_sizes(options)) {
-        report_resident(options, report, {"resident", {size, 1}});
-        report_resident(options, report, {"resident-three", {size, 1, ALL_THREE}});
-        report_resident(options, report, {"resident-everything", {size, 1, EVERYTHING}});
+        report_resident(options, report, {study.name, {size, 1, FEATURES}});
     }
 }
+
+template Studier study_resident<0>;
+template Studier study_resident<ALL_THREE>;
+template Studier study_resident<EVERYTHING>;

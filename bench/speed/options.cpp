@@ -15,10 +15,10 @@ constexpr uint32_t MAX_THREADS = 256;
 void print_names() {
     puts("\nWorkloads:");
     for (const Workload &workload : all_workloads()) {
-        printf("  %-17s %s\n", workload.name, workload.about);
+        printf("  %-20s %s\n", workload.name, workload.about);
     }
     for (const Study &study : STUDIES) {
-        printf("  %-17s %s\n", study.name, study.about);
+        printf("  %-20s %s\n", study.name, study.about);
     }
     puts("\nCompetitors:");
     for (const Peer &peer : all_peers()) {
@@ -98,16 +98,16 @@ std::vector<uint32_t> usual_threads() {
 /** Where no flag has chosen, a quick run keeps to what the targets need. */
 void make_quick(Options &options) {
     if (options.workloads.empty()) {
-        options.workloads = {"resident",          "zones",           "children",
-                             "columns",           "resolve",         "stale",
-                             "batch-portable",    "churn",           "churn-finalizer",
-                             "churn-delay",       "churn-journal",   "churn-three",
-                             "churn-parents",     "churn-zones",     "churn-lanes",
-                             "churn-everything",  "churn-hold",      "churn-many",
-                             "iterate-gcc-c",     "iterate-gcc-cpp", "iterate-clang-c",
-                             "iterate-clang-cpp", "cliff-hash",      "cliff-save",
-                             "cliff-spawn",       "cliff-attach",    "cliff-pools",
-                             "cliff-import"};
+        options.workloads = {"resident",        "resident-three",  "resident-everything",
+                             "zones",           "children",        "columns",
+                             "resolve",         "stale",           "batch-portable",
+                             "churn",           "churn-finalizer", "churn-delay",
+                             "churn-journal",   "churn-three",     "churn-parents",
+                             "churn-zones",     "churn-lanes",     "churn-everything",
+                             "churn-hold",      "churn-many",      "iterate-gcc-c",
+                             "iterate-gcc-cpp", "iterate-clang-c", "iterate-clang-cpp",
+                             "cliff-hash",      "cliff-save",      "cliff-spawn",
+                             "cliff-attach",    "cliff-pools",     "cliff-import"};
     }
     if (options.peers.empty()) {
         options.peers = {"entreg-collect", "entreg-held",     "entreg-many", "entreg-cpp",

@@ -67,13 +67,17 @@ inline uint32_t cliff_size(const Study &study, const Options &options) {
 }
 
 using Studier = void(const Study &study, const Options &options, Report &report);
-Studier study_memory, study_resident, study_trim, study_latency, study_idle_tick, study_zones,
-    study_snapshot, study_children, study_columns, study_spike, study_cliff;
+Studier study_memory, study_trim, study_latency, study_idle_tick, study_zones, study_snapshot,
+    study_children, study_columns, study_spike, study_cliff;
+template <unsigned FEATURES>
+Studier study_resident;
 
 // clang-format off
-inline constexpr std::array<Study, 16> STUDIES = {{
+inline constexpr std::array<Study, 18> STUDIES = {{
     {"memory", "bookkeeping and resident memory, without huge pages", study_memory},
-    {"resident", "resident memory after a churn, in bytes an entity", study_resident},
+    {"resident", "resident memory after a churn, in bytes an entity", study_resident<0>},
+    {"resident-three", "the same after churn-three", study_resident<ALL_THREE>},
+    {"resident-everything", "the same after churn-everything", study_resident<EVERYTHING>},
     {"trim", "resident memory after a peak and two trims, and a trim with nothing new", study_trim},
     {"latency", "percentiles of single kills, spawns and ticks", study_latency},
     {"idle", "a tick with nothing to do, by capacity and population", study_idle_tick},

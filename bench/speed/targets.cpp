@@ -174,7 +174,7 @@ private:
             const Measured base = figure(topic, 1, "base", "bytes_each")(size);
             return ours && base ? Measured(*ours / *base) : std::nullopt;
         };
-        row(table, label, "resident", 1, over_base, at_most(1));
+        row(table, label, topic, 1, over_base, at_most(1));
     }
 
     void cliffs() {

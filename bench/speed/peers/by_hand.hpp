@@ -132,9 +132,10 @@ private:
 /** Opens a Map with `Jobs` as its loops. It has all three features if the setting has any. */
 template <class Map, template <class> class Jobs>
 std::unique_ptr<Store> open_by_hand(Setting setting) {
-    return setting.features == 0
-               ? open_map<Map, Jobs<typename Map::Access>>(setting)
-               : open_map<WithFeatures<Map>, Jobs<typename WithFeatures<Map>::Access>>(setting);
+    if (setting.features == 0) {
+        return open_map<Map, Jobs<typename Map::Access>>(setting);
+    }
+    return open_map<WithFeatures<Map>, Jobs<typename WithFeatures<Map>::Access>>(setting);
 }
 
 #endif

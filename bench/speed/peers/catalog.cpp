@@ -45,7 +45,7 @@ const std::vector<Peer> &all_peers() {
          "the C11 reclaimer", only("resolve", "churn", "handoff", "frame")},
         {"entreg-urcu", Kind::ENTREG, FULL | USES_CALL_RCU, of_entreg("entreg-urcu"),
          "the liburcu reclaimer", only("resolve", "churn", "handoff", "frame")},
-        {"entreg-huge", Kind::ENTREG, FULL | RUNS_LARGE, of_entreg("entreg-huge"),
+        {"entreg-huge", Kind::ENTREG, FULL | EVERY_SIZE, of_entreg("entreg-huge"),
          "with huge_pages", only("resolve", "churn")},
         {"entreg-collect", Kind::ENTREG, FULL | RUNS_LARGE | COLLECTS, of_entreg("entreg"),
          "with a collect after each job, as well as the tick", only("churn")},
