@@ -49,7 +49,6 @@ typedef uint64_t entreg_handle;
 #define ENTREG_MAX_CAPACITY (UINT32_C(1) << 26)
 /** The greatest length of a pool's or a worker's name, in bytes, without the terminator. */
 #define ENTREG_MAX_NAME 63
-#define ENTREG_DYING_ (UINT64_C(1) << 63)
 
 /** Returns the tag, which identifies the handle's pool and runs from 1 to ENTREG_MAX_TAG. */
 ENTREG_INLINE uint32_t entreg_handle_tag(entreg_handle handle);
@@ -108,7 +107,7 @@ ENTREG_INLINE uint32_t entreg_handle_index(entreg_handle handle) {
 }
 
 ENTREG_INLINE uint32_t entreg_handle_generation(entreg_handle handle) {
-    return (uint32_t)((handle & ~ENTREG_DYING_) >> 36);
+    return (uint32_t)(handle << 1 >> 37);
 }
 
 ENTREG_END_

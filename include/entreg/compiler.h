@@ -7,10 +7,15 @@
  *     ENTREG_PREFETCH_(at)    starts to fetch a cache line; any address is safe
  *     ENTREG_LOAD_(word)      reads an 8-aligned 64-bit word atomically, with acquire order
  *     ENTREG_PEEK_(word)      does the same with relaxed order
+ *     ENTREG_STORE_(word, x)  writes such a word atomically, with release order
+ *     ENTREG_LOAD32_, ENTREG_PEEK32_ and ENTREG_STORE32_ do the same with 32 bits
+ *     ENTREG_POKE32_(word, x) writes 32 bits atomically, with relaxed order
+ *     entreg_replace32_       is a strong compare-and-swap that acquires and releases
  *     entreg_lowest_bit_      gives the position of the lowest set bit, which must exist */
 #ifndef ENTREG_COMPILER_H
 #define ENTREG_COMPILER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* ---- gcc and clang. clang-cl has the same builtins, but does not define __GNUC__ ---- */
@@ -40,6 +45,18 @@ typedef uint64_t entreg_aligned_word_ ENTREG_ALIGN_8_;
 #define ENTREG_ALIGNED_(word) ((const entreg_aligned_word_ *)(const void *)(word))
 #define ENTREG_LOAD_(word) __atomic_load_n(ENTREG_ALIGNED_(word), __ATOMIC_ACQUIRE)
 #define ENTREG_PEEK_(word) __atomic_load_n(ENTREG_ALIGNED_(word), __ATOMIC_RELAXED)
+#define ENTREG_STORE_(word, value)                                                                 \
+    __atomic_store_n((entreg_aligned_word_ *)(void *)(word), value, __ATOMIC_RELEASE)
+#define ENTREG_LOAD32_(word) __atomic_load_n(word, __ATOMIC_ACQUIRE)
+#define ENTREG_PEEK32_(word) __atomic_load_n(word, __ATOMIC_RELAXED)
+#define ENTREG_STORE32_(word, value) __atomic_store_n(word, value, __ATOMIC_RELEASE)
+#define ENTREG_POKE32_(word, value) __atomic_store_n(word, value, __ATOMIC_RELAXED)
+
+static ENTREG_ALWAYS_INLINE_ bool entreg_replace32_(uint32_t *word, uint32_t expected,
+                                                    uint32_t desired) {
+    return __atomic_compare_exchange_n(word, &expected, desired, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_RELAXED);
+}
 
 static ENTREG_ALWAYS_INLINE_ uint32_t entreg_lowest_bit_(uint64_t bits) {
 #if defined(__clang__) && __clang_major__ < 16 && defined(__x86_64__) && !defined(__BMI__)
@@ -67,20 +84,39 @@ static ENTREG_ALWAYS_INLINE_ uint32_t entreg_lowest_bit_(uint64_t bits) {
 #define ENTREG_LIKELY_(condition) (condition)
 #define ENTREG_PEEK_(word) ((uint64_t)__iso_volatile_load64((const volatile __int64 *)(word)))
 #define ENTREG_LOAD_(word) entreg_load_(word)
+#define ENTREG_STORE_(word, value)                                                                 \
+    (ENTREG_RELEASE_FENCE_(), __iso_volatile_store64((volatile __int64 *)(word), (__int64)(value)))
+#define ENTREG_PEEK32_(word) ((uint32_t)__iso_volatile_load32((const volatile int *)(word)))
+#define ENTREG_LOAD32_(word) entreg_load32_(word)
+#define ENTREG_POKE32_(word, value) __iso_volatile_store32((volatile int *)(word), (int)(value))
+#define ENTREG_STORE32_(word, value) (ENTREG_RELEASE_FENCE_(), ENTREG_POKE32_(word, value))
 
 #if defined(_M_ARM64) || defined(_M_ARM64EC)
 #define ENTREG_PREFETCH_FOR_(address, writing) __prefetch((void *)(address))
 #define ENTREG_ACQUIRE_FENCE_() __dmb(_ARM64_BARRIER_ISHLD)
+#define ENTREG_RELEASE_FENCE_() __dmb(_ARM64_BARRIER_ISH)
 #else
 #define ENTREG_PREFETCH_FOR_(address, writing) _mm_prefetch((const char *)(address), _MM_HINT_T0)
-/* Every load on x86 acquires, so only the compiler has to be held back. */
+/* On x86 every load acquires and every store releases, so only the compiler has to be held back. */
 #define ENTREG_ACQUIRE_FENCE_() _ReadWriteBarrier()
+#define ENTREG_RELEASE_FENCE_() _ReadWriteBarrier()
 #endif
 
 static __forceinline uint64_t entreg_load_(const uint64_t *word) {
     const uint64_t value = ENTREG_PEEK_(word);
     ENTREG_ACQUIRE_FENCE_();
     return value;
+}
+
+static __forceinline uint32_t entreg_load32_(const uint32_t *word) {
+    const uint32_t value = ENTREG_PEEK32_(word);
+    ENTREG_ACQUIRE_FENCE_();
+    return value;
+}
+
+static __forceinline bool entreg_replace32_(uint32_t *word, uint32_t expected, uint32_t desired) {
+    return _InterlockedCompareExchange((volatile long *)word, (long)desired, (long)expected) ==
+           (long)expected;
 }
 
 static __forceinline uint32_t entreg_lowest_bit_(uint64_t bits) {
@@ -107,14 +143,30 @@ static __forceinline uint32_t entreg_lowest_bit_(uint64_t bits) {
 #if defined(__cplusplus)
 #include <atomic>
 #define ENTREG_ALIGN_8_ alignas(8)
-#define ENTREG_LOAD_(word) ((const std::atomic<uint64_t> *)(word))->load(std::memory_order_acquire)
-#define ENTREG_PEEK_(word) ((const std::atomic<uint64_t> *)(word))->load(std::memory_order_relaxed)
+#define ENTREG_ATOMIC_(type, word) ((std::atomic<type> *)(word))
+#define ENTREG_STD_(name) std::name
 #else
 #include <stdatomic.h>
 #define ENTREG_ALIGN_8_ _Alignas(8)
-#define ENTREG_LOAD_(word) atomic_load_explicit((_Atomic uint64_t *)(word), memory_order_acquire)
-#define ENTREG_PEEK_(word) atomic_load_explicit((_Atomic uint64_t *)(word), memory_order_relaxed)
+#define ENTREG_ATOMIC_(type, word) ((_Atomic type *)(word))
+#define ENTREG_STD_(name) name
 #endif
+
+#define ENTREG_READ_(type, word, order)                                                            \
+    atomic_load_explicit(ENTREG_ATOMIC_(type, word), ENTREG_STD_(order))
+#define ENTREG_WRITE_(type, word, value, order)                                                    \
+    atomic_store_explicit(ENTREG_ATOMIC_(type, word), (type)(value), ENTREG_STD_(order))
+#define ENTREG_LOAD_(word) ENTREG_READ_(uint64_t, word, memory_order_acquire)
+#define ENTREG_PEEK_(word) ENTREG_READ_(uint64_t, word, memory_order_relaxed)
+#define ENTREG_STORE_(word, value) ENTREG_WRITE_(uint64_t, word, value, memory_order_release)
+#define ENTREG_LOAD32_(word) ENTREG_READ_(uint32_t, word, memory_order_acquire)
+#define ENTREG_PEEK32_(word) ENTREG_READ_(uint32_t, word, memory_order_relaxed)
+#define ENTREG_STORE32_(word, value) ENTREG_WRITE_(uint32_t, word, value, memory_order_release)
+#define ENTREG_POKE32_(word, value) ENTREG_WRITE_(uint32_t, word, value, memory_order_relaxed)
+
+static inline bool entreg_replace32_(uint32_t *word, uint32_t expected, uint32_t desired) {
+    return atomic_compare_exchange_strong(ENTREG_ATOMIC_(uint32_t, word), &expected, desired);
+}
 
 static inline uint32_t entreg_lowest_bit_(uint64_t bits) {
     uint32_t bit = 0;

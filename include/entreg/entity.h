@@ -13,6 +13,12 @@ ENTREG_BEGIN_
 ENTREG_API entreg_status entreg_spawn(entreg_worker *worker, entreg_pool *pool, const void *init,
                                       entreg_handle *out);
 
+/** Does what entreg_spawn does, but inline and with a size that the compiler knows. `init` points
+ *  to a `type`, or is NULL. Returns ENTREG_INVALID if the pool's payload_size is not that type's
+ *  size. */
+#define ENTREG_SPAWN_AS(type, worker, pool, init, out)                                             \
+    entreg_spawn_as_(worker, pool, true ? (init) : (const type *)0, sizeof(type), out)
+
 /** Spawns either all `count` entities or none, although other threads see them appear one by one.
  *  `inits` is NULL, or holds `count` payloads that are payload_size bytes apart. If `count` is
  *  above ENTREG_MAX_CAPACITY, the call returns ENTREG_INVALID and does not touch `out`. */
@@ -67,7 +73,7 @@ ENTREG_API entreg_status entreg_cancel(entreg_worker *worker, entreg_handle hand
  * others change nothing, and those that return a status return ENTREG_STALE. */
 
 /** Kills a living entity. Readers that have already resolved it keep an intact payload. */
-ENTREG_API entreg_status entreg_kill(entreg_worker *worker, entreg_handle handle);
+ENTREG_INLINE entreg_status entreg_kill(entreg_worker *worker, entreg_handle handle);
 
 /** Marks a living entity as dying. It still resolves until the next tick, which makes it dead. */
 ENTREG_API entreg_status entreg_kill_at_tick(entreg_worker *worker, entreg_handle handle);
@@ -84,4 +90,7 @@ ENTREG_API size_t entreg_kill_many(entreg_worker *worker, const entreg_handle *h
 ENTREG_API entreg_status entreg_pool_clear(entreg_worker *worker, entreg_pool *pool);
 
 ENTREG_END_
+
+#include "inline_entity.h"
+
 #endif

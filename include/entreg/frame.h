@@ -93,6 +93,12 @@ typedef struct entreg_stats {
 /** Reads a registry's statistics. Any thread may call it at any time. */
 ENTREG_INLINE entreg_status entreg_get_stats(const entreg_registry *registry, entreg_stats *out);
 
+/** Returns NULL if all of the registry's internal structures agree with each other, and otherwise a
+ *  sentence in static storage. Only a fault of the library, or a write through a stray pointer, can
+ *  make them disagree. It is in every build, and its cost is proportional to the slots that have
+ *  ever been used. Only reads may overlap it. */
+ENTREG_API const char *entreg_validate(const entreg_registry *registry);
+
 /* These are for language bindings. They fill `size` bytes, and write zeroes beyond the fields that
  * this library knows. */
 ENTREG_API entreg_status entreg_pool_get_stats_sized(const entreg_pool *pool,

@@ -25,7 +25,7 @@ typedef struct entreg_view {
     const entreg_pool *pool_;
     char *payloads_;
     size_t stride_;
-    uint64_t limit_;
+    uint64_t first_handle_, capacity_;
 } entreg_view;
 
 /** Returns a view that is valid as long as the section is open. Keep it in a local variable. */
@@ -120,6 +120,9 @@ typedef struct entreg_iter {
     entreg_section section_;
     const entreg_pool *pool_;
     const entreg_handle *members_;
+    char *payloads_;
+    size_t stride_;
+    uint32_t tag_;
     entreg_span_ span_;
     uint32_t end_;
 } entreg_iter;
@@ -149,6 +152,6 @@ ENTREG_API bool entreg_next_group(entreg_iter *iter, entreg_group *group);
 
 ENTREG_END_
 
-#include "inline.h"
+#include "inline_read.h"
 
 #endif

@@ -55,6 +55,11 @@ typedef struct entreg_config {
      *  receives the allocator's context. The pages must stay readable and writable, but may then
      *  hold anything. It must not call the library. */
     void (*discard)(void *context, void *pages, size_t bytes);
+    /** In a deterministic registry, the most slots that one tick finalizes and frees, so that a
+     *  mass death can be spread over frames. The rest wait, oldest first, in an order that hashes
+     *  and snapshots keep. The default is no limit. Other registries must leave it 0, and can give
+     *  entreg_collect a budget. */
+    uint32_t tick_budget;
 } entreg_config;
 
 /** Creates a registry. Returns ENTREG_INVALID if the configuration is bad, in which case

@@ -64,9 +64,7 @@ ENTREG_API size_t entreg_zone_list(const entreg_pool *pool, uint64_t *zones, siz
 ENTREG_API size_t entreg_zone_count(const entreg_pool *pool, uint64_t zone);
 
 /** Starts a pass over the members of a loaded zone; step through it with entreg_next. The pass
- *  skips a member once the call that killed it has returned. While that call is under way on
- *  another worker, the pass may still yield the member, with its payload intact, although it no
- *  longer resolves. */
+ *  skips the members that no longer resolve. */
 ENTREG_INLINE entreg_iter entreg_iterate_zone(entreg_section section, const entreg_pool *pool,
                                               uint64_t zone);
 

@@ -1,7 +1,7 @@
 #include "scene.h"
 
-#include "../../src/slot_table.h"
 #include "common/random.h"
+#include "world/world.h"
 
 #include <string.h>
 
@@ -211,7 +211,7 @@ void scene_read_ledgers(struct scene *scene) {
     for (uint32_t i = 0; i < scene->pool_count; i++) {
         struct ledger *ledger = &scene->ledgers[i];
         for (uint32_t index = 0; index < ledger->config.capacity; index++) {
-            ledger->generation[index] = word_generation(peek_word(ledger->pool, index));
+            ledger->generation[index] = word_generation(peek_word(table_of(ledger->pool), index));
             ledger->is_finalized[index] = false;
         }
     }

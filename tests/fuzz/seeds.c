@@ -1,10 +1,10 @@
 /* Writes the fuzzers' first inputs: the model's sequences, and real snapshots of the oldest and
  * newest format versions with a layout and a call for each. */
-#include "../../src/snapshot_reader.h"
 #include "common/random.h"
 #include "input.h"
 #include "reference_model/sequence.h"
 #include "scene.h"
+#include "snapshot/reader.h"
 
 #include <errno.h>
 #include <string.h>
@@ -32,13 +32,13 @@ static void write_sequences(const char *folder) {
 
 /* ---- The library writes only the newest format, so the seeds of version 1 are converted ---- */
 
-static void put_range(struct snapshot_writer *out, const uint8_t *begin, const uint8_t *end) {
+static void put_range(struct writer *out, const uint8_t *begin, const uint8_t *end) {
     uint8_t *place = put_bytes(out, (size_t)(end - begin));
     CHECK(place);
     memcpy(place, begin, (size_t)(end - begin));
 }
 
-static void put_version_1_slots(struct snapshot_writer *out, struct snapshot_reader *in) {
+static void put_version_1_slots(struct writer *out, struct snapshot_reader *in) {
     enter_part(in, PART_SLOTS);
     for (struct saved_group group = {0}; er_next_group(in, &group);) {
         const uint8_t *entry = group.entries;
@@ -59,22 +59,22 @@ static void put_version_1_slots(struct snapshot_writer *out, struct snapshot_rea
     put_u32(out, END_OF_LIST);
 }
 
-static void put_version_1_lanes(struct snapshot_writer *out, struct snapshot_reader *in) {
+static void put_version_1_lanes(struct writer *out, struct snapshot_reader *in) {
     for (uint32_t left = enter_part(in, PART_LANES) ? 3 : 0; left != 0; left--) {
-        put_u32(out, get_u32(in));
+        put_u32(out, get_u32(&in->stream));
     }
     for (uint32_t lane = 0; lane < in->lanes; lane++) {
-        put_u32(out, get_u32(in));
-        get_was_set(in);
-        for (uint32_t group; (group = get_u32(in)) != END_OF_LIST;) {
-            put_mask(out, (struct slot_mask){get_u64(in), group});
+        put_u32(out, get_u32(&in->stream));
+        get_was_set(&in->stream);
+        for (uint32_t group; (group = get_u32(&in->stream)) != END_OF_LIST;) {
+            put_mask(out, (struct slot_mask){get_u64(&in->stream), group});
         }
         put_u32(out, END_OF_LIST);
     }
 }
 
 /** It drops what version 1 lacks, and leaves the length and the checksum to the fuzzer. */
-static void put_version_1(struct snapshot_writer *out, struct snapshot snapshot) {
+static void put_version_1(struct writer *out, struct snapshot snapshot) {
     struct snapshot_reader in;
     CHECK(er_open_snapshot(&in, snapshot.bytes, snapshot.size));
     put_u64(out, SNAPSHOT_MAGIC);
@@ -101,7 +101,7 @@ static void put_version_1(struct snapshot_writer *out, struct snapshot snapshot)
         put_version_1_lanes(out, &in);
         put_range(out, pool->parts[PART_ZONES].begin, pool->parts[PART_ZONES].end);
     }
-    CHECK(!in.problem);
+    CHECK(!in.stream.problem);
     put_u32(out, END_OF_LIST);
     put_u64(out, 0);
 }
@@ -133,7 +133,7 @@ static void write_scene(const char *folder, uint32_t seed) {
     scene_open(&scene, random_below(&random, as_version_1 ? WITH_COLUMNS : PATCHED));
     scene_play(&scene, seed, frames[seed % 4]);
     const struct snapshot snapshot = scene_save(&scene);
-    struct snapshot_writer out = {.bytes = bytes, .room = sizeof bytes};
+    struct writer out = {.bytes = bytes, .room = sizeof bytes};
     put_u32(&out, choose_call(scene.layout, &random));
     if (as_version_1) {
         put_version_1(&out, snapshot);

@@ -1,9 +1,9 @@
 /* Fuzzes restores, imports and entreg_snapshot_pools past the checksum: each input's length and
  * checksum are put right before the library sees it. */
-#include "../../src/snapshot_format.h"
 #include "common/random.h"
 #include "consistency.h"
 #include "input.h"
+#include "snapshot/format.h"
 
 #include <string.h>
 

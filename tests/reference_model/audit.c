@@ -86,6 +86,11 @@ static void audit_slots(struct pool *pool) {
 }
 
 void audit(bool is_thorough) {
+    const char *problem = entreg_validate(model.registry);
+    if (problem) {
+        fprintf(stderr, "entreg_validate: %s\n", problem);
+    }
+    CHECK(!problem);
     audit_registry_stats();
     EACH_POOL(pool) {
         audit_pool_stats(pool);

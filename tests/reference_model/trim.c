@@ -90,7 +90,7 @@ void check_touched_bytes(const struct pool *pool, const entreg_pool_stats *stats
         slot_bytes += config->columns[column].size;
     }
     CHECK(stats->touched_bytes >=
-          (slot_bytes + sizeof(entreg_handle)) * (stats->reserved + stats->alive + stats->corpses));
+          (slot_bytes + sizeof(uint32_t)) * (stats->reserved + stats->alive + stats->corpses));
     CHECK(stats->touched_bytes <=
           (slot_bytes + config->payload_align + MOST_TABLE_BYTES) * config->capacity +
               page_bytes() * 2 * MOST_ARRAYS);

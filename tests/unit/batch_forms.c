@@ -1,8 +1,9 @@
 /* The vector form of entreg_resolve_many, called directly: the portable loop would hide one that
  * did nothing. */
-#include "../../src/read_batch.h"
 #include "common/random.h"
 #include "harness.h"
+#include "world/read_batch.h"
+#include "world/world.h"
 
 /* An optimised x86-64 build with no sanitizer must use it if the processor can. */
 #if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) &&              \
@@ -14,7 +15,7 @@ static size_t run_form(const struct world *world, const entreg_handle *handles) 
     static void *payloads[HANDLES];
     static uint32_t positions[HANDLES];
     const entreg_section section = entreg_enter(world->worker);
-    struct batch_read call = {world->pool, handles, HANDLES, payloads, positions, 0, 0};
+    struct batch_read call = {table_of(world->pool), handles, HANDLES, payloads, positions, 0, 0};
     er_resolve_avx512(&call);
     size_t found = 0;
     for (size_t at = 0; at < call.done; at++) {

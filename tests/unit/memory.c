@@ -245,12 +245,17 @@ static size_t bytes_for(uint32_t lanes, entreg_pool_config config) {
     return heap.last_bytes;
 }
 
-Test(memory, bookkeeping_is_at_most_16_bytes_a_slot) {
-    for (uint32_t capacity = 65536; capacity <= ENTREG_MAX_CAPACITY; capacity *= 4) {
+Test(memory, bookkeeping_is_at_most_14_bytes_a_slot_and_3_kib_a_worker) {
+    for (uint32_t capacity = 4096; capacity <= ENTREG_MAX_CAPACITY; capacity *= 4) {
         const size_t bytes =
             bytes_for(0, (entreg_pool_config){.capacity = capacity, .payload_size = 64});
-        cr_assert_leq(bytes, (size_t)(64 + 16) * capacity, "%zu bytes for %u", bytes, capacity);
+        cr_assert_leq(bytes, (size_t)(64 + 14) * capacity + 3 * KIB * 256, "%zu bytes for %u",
+                      bytes, capacity);
     }
+}
+
+Test(memory, a_small_pool_takes_about_a_kib_for_each_worker) {
+    cr_assert_leq(bytes_for(0, (entreg_pool_config){.capacity = 64}), 280 * KIB);
 }
 
 Test(memory, a_feature_costs_memory_only_where_it_is_switched_on) {

@@ -43,7 +43,7 @@ Test(trim, the_default_allocator_gives_pages_back_once_and_the_statistics_follow
         entreg_handle *crowd = handles + round * COUNT;
         ASSERT_OK(entreg_spawn_many(world.worker, world.pool, NULL, COUNT, crowd));
         const uint64_t peak = pool_stats(world.pool).touched_bytes;
-        cr_assert(peak >= COUNT * (BYTES + 8) && peak < COUNT * (BYTES + 8) + 3 * page_bytes());
+        cr_assert(peak >= COUNT * (BYTES + 4) && peak < COUNT * (BYTES + 4) + 3 * page_bytes());
         const entreg_section section = entreg_enter(world.worker);
         char *middle = entreg_resolve(section, world.pool, crowd[COUNT / 2]);
         entreg_leave(section);

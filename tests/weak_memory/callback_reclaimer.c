@@ -6,7 +6,7 @@
  * says, so they alone would hide a missing ordering elsewhere in the library. */
 #include "scenario.h"
 
-#include "../../src/reclaimer_callback.h"
+#include "epoch/reclaimer_callback.h"
 
 struct stand_in {
     struct callback_marks marks;

@@ -156,7 +156,7 @@ public:
         if constexpr (std::is_trivially_copyable_v<T>) {
             entreg_handle id;
             const entreg_status outcome =
-                entreg_spawn(spawner.raw(), raw_, std::addressof(value), &id);
+                entreg_spawn_as_(spawner.raw(), raw_, std::addressof(value), sizeof(T), &id);
             return {handle<T>(id), outcome};
         } else {
             return emplace(spawner, value);

@@ -23,7 +23,7 @@ private:
     friend class pool<T>;
 
     explicit pool_view(const entreg_view &view) noexcept : raw_(view) {
-        raw_.limit_ = view.section_.worker ? view.limit_ : 0;
+        raw_.capacity_ = view.section_.worker ? view.capacity_ : 0;
     }
 
     entreg_view raw_;

@@ -1,0 +1,109 @@
+/* The bodies of the inline calls of read.h. Nothing here is for callers. */
+#ifndef ENTREG_INLINE_READ_H
+#define ENTREG_INLINE_READ_H
+
+#include "layout.h"
+#include "read.h"
+
+#ifdef ENTREG_CHECKED
+#define ENTREG_IS_OPEN_(section, pool) entreg_check_section_(section, pool)
+#else
+#define ENTREG_IS_OPEN_(section, pool) ((void)(section), true)
+#endif
+
+ENTREG_BEGIN_
+
+ENTREG_API bool entreg_check_section_(entreg_section section, const entreg_pool *pool);
+ENTREG_API entreg_span_ entreg_slot_span_(const entreg_pool *pool, uint32_t first, uint32_t end);
+ENTREG_API entreg_span_ entreg_zone_span_(const entreg_pool *pool, uint64_t zone);
+ENTREG_API entreg_span_ entreg_member_span_(const entreg_pool *pool, uint32_t block);
+
+static ENTREG_ALWAYS_INLINE_ uint32_t entreg_word_(const entreg_pool *pool, size_t index) {
+    /* [publish] Pairs with the release that made the word live. Without it a reader could match the
+     * word and see a half-written payload. */
+    return ENTREG_LOAD32_(entreg_words_of_(pool) + index);
+}
+
+static ENTREG_ALWAYS_INLINE_ bool entreg_word_matches_(uint32_t word, entreg_handle handle) {
+    return (word & ~ENTREG_WORD_DYING_) == (uint32_t)(handle >> 36);
+}
+
+ENTREG_INLINE void *entreg_resolve(entreg_section section, const entreg_pool *pool,
+                                   entreg_handle handle) {
+    const entreg_table_ *table = entreg_table_of_(pool);
+    const uint64_t index = entreg_place_(handle, table->first_handle);
+    if (!ENTREG_IS_OPEN_(section, pool) || !ENTREG_LIKELY_(index < table->capacity) ||
+        !entreg_word_matches_(entreg_word_(pool, (size_t)index), handle)) {
+        return NULL;
+    }
+    return entreg_not_null_(table->payloads + (size_t)index * table->stride);
+}
+
+ENTREG_INLINE entreg_view entreg_view_of(entreg_section section, const entreg_pool *pool) {
+    const entreg_table_ *table = entreg_table_of_(pool);
+    const entreg_view view = {
+        section, pool, table->payloads, table->stride, table->first_handle, table->capacity};
+    return view;
+}
+
+ENTREG_INLINE void *entreg_view_resolve(const entreg_view *view, entreg_handle handle) {
+    const uint64_t index = entreg_place_(handle, view->first_handle_);
+    if (!ENTREG_IS_OPEN_(view->section_, view->pool_) || !ENTREG_LIKELY_(index < view->capacity_) ||
+        !ENTREG_LIKELY_(entreg_word_matches_(entreg_word_(view->pool_, (size_t)index), handle))) {
+        return NULL;
+    }
+    return entreg_not_null_(view->payloads_ + (size_t)index * view->stride_);
+}
+
+ENTREG_INLINE bool entreg_is_alive(const entreg_pool *pool, entreg_handle handle) {
+    const uint64_t index = entreg_place_(handle, entreg_table_of_(pool)->first_handle);
+    return index < entreg_table_of_(pool)->capacity &&
+           entreg_word_(pool, (size_t)index) == (uint32_t)(handle >> 36);
+}
+
+ENTREG_INLINE entreg_iter entreg_iterate(entreg_section section, const entreg_pool *pool,
+                                         uint32_t first, uint32_t end) {
+    const entreg_table_ *table = entreg_table_of_(pool);
+    const entreg_iter iter = {ENTREG_NULL,   NULL,
+                              section,       pool,
+                              NULL,          table->payloads,
+                              table->stride, entreg_handle_tag(table->first_handle),
+                              {0, 0, first}, end};
+    return iter;
+}
+
+ENTREG_INLINE bool entreg_next(entreg_iter *iter) {
+    const entreg_pool *pool = iter->pool_;
+    while (ENTREG_IS_OPEN_(iter->section_, pool)) {
+        if (!ENTREG_LIKELY_(iter->span_.bits != 0)) {
+            iter->span_ = iter->members_ ? entreg_member_span_(pool, iter->span_.next)
+                                         : entreg_slot_span_(pool, iter->span_.next, iter->end_);
+            if (iter->span_.bits == 0) {
+                break;
+            }
+        }
+        size_t index = iter->span_.base + entreg_lowest_bit_(iter->span_.bits);
+        iter->span_.bits &= iter->span_.bits - 1;
+
+        bool lives;
+        if (iter->members_) {
+            iter->handle = iter->members_[index];
+            index = entreg_handle_index(iter->handle);
+            lives = entreg_word_matches_(entreg_word_(pool, index), iter->handle);
+        } else {
+            /* The word was live when the span was made, so it is not 0. */
+            const uint32_t word = entreg_word_(pool, index);
+            iter->handle =
+                (uint64_t)(word & ~ENTREG_WORD_DYING_) << 36 | (uint64_t)index << 10 | iter->tag_;
+            lives = word < ENTREG_WORD_DEAD_;
+        }
+        if (ENTREG_LIKELY_(lives)) {
+            iter->payload = entreg_not_null_(iter->payloads_ + index * iter->stride_);
+            return true;
+        }
+    }
+    return false;
+}
+
+ENTREG_END_
+#endif

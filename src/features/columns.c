@@ -1,0 +1,29 @@
+#include "features/columns.h"
+
+void er_columns_carve(struct columns *columns, struct slot_table *table, struct arena *arena,
+                      const entreg_pool_config *config) {
+    const uint64_t slots = (uint64_t)group_count(table) * GROUP_SLOTS;
+    columns->count = config->column_count;
+    columns->each = carve(arena, columns->count, sizeof *columns->each);
+    for (uint32_t number = 0; number < columns->count; number++) {
+        const entreg_column *given = &config->columns[number];
+        char *data = carve_aligned(arena, slots * given->size,
+                                   given->align > RECORD_ALIGN ? given->align : RECORD_ALIGN);
+        if (data) {
+            struct column *column = &columns->each[number];
+            *column = (struct column){.data = data, .size = given->size};
+            column->type = config->column_type_ ? config->column_type_(number) : 0;
+            memcpy(column->name, given->name, strlen(given->name));
+            er_pages_add(&table->pages, (struct slot_array){data, given->size, ANY_CONTENTS, NULL});
+        }
+    }
+}
+
+void *er_column_as(const struct columns *columns, uint32_t number, const entreg_column *expected,
+                   uint64_t type) {
+    const struct column *found = number < columns->count ? &columns->each[number] : NULL;
+    return found && found->size == expected->size && column_types_agree(found->type, type) &&
+                   strcmp(found->name, expected->name) == 0
+               ? found->data
+               : NULL;
+}

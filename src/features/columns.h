@@ -1,0 +1,42 @@
+/* Columns: arrays beside the payloads. An element is zeroed, poisoned and trimmed whenever its
+ * slot's payload is, so the orderings that protect a payload protect it too. */
+#ifndef ENTREG_COLUMNS_H
+#define ENTREG_COLUMNS_H
+
+#include "base/copy.h"
+#include "slots/table.h"
+
+enum { MAX_COLUMNS = 64, MAX_COLUMN_SIZE = 65536 };
+
+struct column {
+    char *data;
+    size_t size;
+    uint64_t type; /* the fingerprint of a C++ element type, or 0 if the type is unknown */
+    char name[ENTREG_MAX_NAME + 1];
+};
+
+struct columns {
+    struct column *each;
+    uint32_t count;
+};
+
+static inline bool column_types_agree(uint64_t one, uint64_t other) {
+    return one == other || one == 0 || other == 0;
+}
+
+/** Copies the user's descriptions. The memory that it carves need not be zeroed. */
+void er_columns_carve(struct columns *columns, struct slot_table *table, struct arena *arena,
+                      const entreg_pool_config *config);
+
+static ALWAYS_INLINE void columns_zero(const struct columns *columns, uint32_t index) {
+    for (uint32_t number = 0; number < columns->count; number++) {
+        const struct column *column = &columns->each[number];
+        copy_payload(column->data + index * column->size, NULL, column->size);
+    }
+}
+
+/** Returns NULL unless there is such a column, and it is as `expected` and of this `type`. */
+void *er_column_as(const struct columns *columns, uint32_t number, const entreg_column *expected,
+                   uint64_t type);
+
+#endif

@@ -1,0 +1,223 @@
+#include "base/sort.h"
+#include "features/parents_nodes.h"
+
+void er_parents_carve(struct parents *parents, struct families *families, struct slot_table *table,
+                      struct sorter *doomed, struct arena *arena) {
+    parents->families = families;
+    parents->table = table;
+    parents->doomed = doomed;
+    parents->nodes = carve(arena, table->shared.capacity, sizeof *parents->nodes);
+    parents->requests = carve(arena, table->shared.capacity, sizeof *parents->requests);
+    parents->in_use = carve(arena, group_count(table), sizeof *parents->in_use);
+    parents->changed = er_requests_carve(table, arena);
+    parents->imported = er_requests_carve(table, arena);
+    er_pages_add(&table->pages, (struct slot_array){(char *)parents->nodes, sizeof *parents->nodes,
+                                                    ZEROES, &parents->changed});
+    er_pages_add(&table->pages,
+                 (struct slot_array){(char *)parents->requests, sizeof *parents->requests, ZEROES,
+                                     &parents->changed});
+}
+
+void er_parents_reset(struct parents *parents) {
+    FOR_EACH_USED_GROUP(group, parents->table) {
+        for (struct slot_mask left = {parents->in_use[group], group}; left.bits != 0;) {
+            assign_node(parents, mask_pop(&left), 0);
+        }
+        for (struct slot_mask left = {taken_in(&parents->table->taken, group), group};
+             left.bits != 0;) {
+            parents_on_recycle(parents, mask_pop(&left));
+        }
+    }
+    er_requests_clear(&parents->changed);
+    er_requests_clear(&parents->imported);
+}
+
+/* ---- Requests ---- */
+
+bool er_parents_have_requests(const struct parents *parents) {
+    FOR_EACH_REQUEST(index, &parents->changed, extent_of(parents->table)) {
+        /* A dead entity keeps its request until it is recycled, but no tick will apply it. */
+        if (word_is_live(peek_word(parents->table, index)) &&
+            sync_load(&parents->requests[index], RELAXED) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool er_could_be_parent(const struct families *families, entreg_handle parent) {
+    const struct parents *parents = parents_of_slot(families, parent);
+    return parents ? entreg_handle_generation(parent) <= parents->table->last_generation
+                   : parent == ENTREG_NULL;
+}
+
+entreg_status er_parents_request(struct parents *parents, entreg_handle child,
+                                 entreg_handle parent) {
+    /* Recycling cleared the request of the slot's previous entity. The acquire in here orders our
+     * store after that. */
+    if (!handle_resolves(parents->table, child)) {
+        return ENTREG_STALE;
+    }
+    if (parent != ENTREG_NULL &&
+        is_unissued(parents->families->pools[entreg_handle_tag(parent)].parents->table, parent)) {
+        return ENTREG_WAITING;
+    }
+    atomic64 *request = &parents->requests[entreg_handle_index(child)];
+    if (is_lockstep(parents->table)) {
+        sync_raise(request, ~parent);
+    } else {
+        /* [parent] Pairs with apply_change. */
+        sync_store(request, ~parent, RELEASE);
+    }
+    bitmap_add(&parents->ever_requested, 0, RELAXED);
+    parents_note_change(parents, entreg_handle_index(child));
+    return ENTREG_OK;
+}
+
+/* ---- The tick ---- */
+
+static void apply_change(const struct parents *parents, uint32_t index) {
+    struct family_node *node = &parents->nodes[index];
+    const uint32_t word = read_word(parents->table, index);
+    const uint32_t generation = word_generation(word);
+    if (node_is_in_use(parents, index) &&
+        (node->generation != generation ||
+         !(word_is_live(word) || is_reserved(word_state(word))))) {
+        assign_node(parents, index, 0);
+    }
+    if (word_is_live(word) && sync_load(&parents->requests[index], RELAXED) != 0) {
+        assign_node(parents, index, generation);
+        /* [parent] Pairs with er_parents_request. Without it a parent that is new could seem to be
+         * dead. */
+        const uint64_t request = sync_swap(&parents->requests[index], 0, ACQUIRE);
+        const entreg_handle parent = requested_parent(request);
+        node->parent = request == parent && node->request_abandoned
+                           ? no_entity(entreg_handle_tag(parent))
+                           : parent;
+        node->fate = PARENT_KEPT;
+        join_parent(parents->families, (struct node_name){parents->table->tag, index});
+    }
+}
+
+/** Starts to fetch the nodes that a change to this slot will write. */
+static void prefetch_relatives(const struct parents *parents, uint32_t index) {
+    const struct families *families = parents->families;
+    if (word_is_live(peek_word(parents->table, index))) {
+        const entreg_handle parent =
+            requested_parent(sync_load(&parents->requests[index], RELAXED));
+        const struct parents *other = parents_of_slot(families, parent);
+        if (other) {
+            PREFETCH(word_at(other->table, entreg_handle_index(parent)));
+            PREFETCH_TO_WRITE(node_at(families, name_of(parent)));
+        }
+    }
+    if (node_is_in_use(parents, index)) {
+        UNROLL_4
+        for (enum family_link link = FIRST_CHILD; link < FAMILY_LINKS; link++) {
+            const struct node_name name = linked(&parents->nodes[index], link);
+            PREFETCH_TO_WRITE((const void *)((uintptr_t)families->pools[name.tag].nodes +
+                                             (name.index & ~IS_FIRST) * sizeof *parents->nodes));
+        }
+    }
+}
+
+void er_parents_apply(struct parents *parents) {
+    struct request_taker changed;
+    /* Each step goes through a whole batch, so that its cache misses overlap. */
+    FOR_EACH_BATCH(changed, &parents->changed) {
+        for (uint32_t at = 0; at < changed.count; at++) {
+            PREFETCH(word_at(parents->table, changed.slots[at]));
+            PREFETCH_TO_WRITE(&parents->requests[changed.slots[at]]);
+            PREFETCH_TO_WRITE(&parents->nodes[changed.slots[at]]);
+        }
+        for (uint32_t at = 0; at < changed.count; at++) {
+            prefetch_relatives(parents, changed.slots[at]);
+        }
+        for (uint32_t at = 0; at < changed.count; at++) {
+            apply_change(parents, changed.slots[at]);
+        }
+    }
+}
+
+bool er_families_doom_orphans(struct families *families) {
+    bool any = false;
+    for (struct node_name name; (name = families->loose[ORPHANS]).tag != 0;) {
+        struct family_node *node = node_at(families, name);
+        if (node->fate == PARENT_DETACHED) {
+            leave_list(families, node);
+            node->parent = ENTREG_NULL;
+            node->fate = PARENT_KEPT;
+        } else {
+            const struct parents *parents = families->pools[name.tag].parents;
+            leave_family(families, node);
+            sorter_add(parents->doomed, name.index);
+            activate_table(parents->table);
+            any = true;
+        }
+    }
+    return any;
+}
+
+uint32_t er_parents_take_doomed(struct parents *parents, entreg_handle doomed[SORTED_ROOM]) {
+    uint32_t indexes[SORTED_ROOM];
+    const uint32_t count = er_sorter_take(parents->doomed, indexes);
+    for (uint32_t at = 0; at < count; at++) {
+        const uint32_t index = indexes[at];
+        PREFETCH_TO_WRITE(word_at(parents->table, index));
+        doomed[at] = make_handle(parents->table->tag, index, parents->nodes[index].generation);
+        assign_node(parents, index, 0);
+    }
+    return count;
+}
+
+/* ---- Questions ---- */
+
+/** The node that the last tick left for an entity, or NULL. It reads only a node that is in use,
+ *  which no trim discards until a tick has seen its entity's death. */
+static ALWAYS_INLINE const struct family_node *find_node(const struct families *families,
+                                                         entreg_handle handle) {
+    const struct parents *parents = parents_of_slot(families, handle);
+    const uint32_t index = entreg_handle_index(handle);
+    return parents && node_is_in_use(parents, index) &&
+                   parents->nodes[index].generation == entreg_handle_generation(handle)
+               ? &parents->nodes[index]
+               : NULL;
+}
+
+entreg_handle er_parent_of(const struct families *families, entreg_handle child) {
+    const struct family_node *node = find_node(families, child);
+    return node ? visible_parent(node) : ENTREG_NULL;
+}
+
+/** Returns the handle of the child `*name`, and moves on to its next sibling. */
+static ALWAYS_INLINE entreg_handle pass_child(const struct families *families,
+                                              struct node_name *name) {
+    const struct family_node *node = node_at(families, *name);
+    const entreg_handle child = make_handle(name->tag, name->index, node->generation);
+    *name = linked(node, NEXT_SIBLING);
+    return child;
+}
+
+size_t er_children_of(const struct families *families, entreg_handle parent,
+                      entreg_handle *children, size_t room) {
+    const struct family_node *node = find_node(families, parent);
+    struct node_name next = node ? linked(node, FIRST_CHILD) : NO_NODE;
+    entreg_handle few[FEW_NUMBERS];
+    size_t count = 0;
+    while (next.tag != 0 && count < FEW_NUMBERS) {
+        few[count++] = pass_child(families, &next);
+    }
+    if (next.tag == 0 && count <= room) {
+        er_sort_few(children, few, count);
+        return count;
+    }
+    struct lowest lowest = {children, room, 0};
+    for (size_t at = 0; at < count; at++) {
+        er_lowest_offer(&lowest, few[at]);
+    }
+    for (; next.tag != 0; count++) {
+        er_lowest_offer(&lowest, pass_child(families, &next));
+    }
+    er_lowest_sort(&lowest);
+    return count;
+}

@@ -1,0 +1,156 @@
+/* Parents: any worker can request a change, and the tick carries it out.
+ *
+ * Each slot has a node, and a parent's children form a doubly linked list of nodes, across pools.
+ * Only the holder of the `ticking` flag touches the nodes. A node names the entity that it
+ * describes, so a slot's next entity inherits nothing, even if the slot is reused before the tick.
+ *
+ * A tick has three steps:
+ *  1. It visits the slots that have a request or a death. The children of the dead become
+ *     *orphans*. A request moves a child to its new parent's list, or to the orphans if that parent
+ *     is dead.
+ *  2. It marks each orphan as doomed, and makes its children orphans in turn. That needs no
+ *     recursion.
+ *  3. It kills the doomed in slot order, so that the order of the lists affects nothing.
+ *
+ * A requester and the tick both look at a slot from inside a section, and recycling clears the
+ * slot's request only after the grace period. So a late request never reaches the slot's next
+ * entity.
+ *
+ * A restore can cut a child off from its parent, and a later restore can bring that parent back. So
+ * a node keeps its parent's handle until the tick, and a restore only records what became of it. */
+#ifndef ENTREG_PARENTS_H
+#define ENTREG_PARENTS_H
+
+#include "base/sorter.h"
+#include "slots/import_map.h"
+#include "slots/marks.h"
+#include "slots/requests.h"
+
+/* What a restore has made of a child's parent. Only an orphan's is not PARENT_KEPT. */
+enum parent_fate {
+    PARENT_KEPT,
+    PARENT_ABANDONED, /* its handle may go to another entity, so the tick kills the child */
+    PARENT_DETACHED /* it lives in a pool that no longer has parents, so the tick frees the child */
+};
+
+/* A node of any pool. Tag 0 means none. */
+struct node_name {
+    uint32_t tag, index;
+};
+
+enum family_link { FIRST_CHILD, NEXT_SIBLING, PREVIOUS, FAMILY_LINKS };
+
+/* It takes half a cache line. */
+struct family_node {
+    entreg_handle parent;
+    uint32_t generation; /* of the entity that it describes, or 0 if it is unused */
+    uint32_t link_index[FAMILY_LINKS];
+    uint16_t link_tag[FAMILY_LINKS];
+    uint8_t fate;           /* an enum parent_fate */
+    bool request_abandoned; /* it means something only while the request is weak */
+};
+
+/* The lists of children that have no parent's node. Only a restore uses the second. */
+enum { ORPHANS, RELINKING, LOOSE_LISTS };
+
+/* The registry's part. */
+struct families {
+    const struct directory *directory;
+    struct node_name loose[LOOSE_LISTS];
+    /* For each tag. Read an entry only after finding the tag's table, or by a node's link. */
+    struct family_pool {
+        struct family_node *nodes;
+        struct parents *parents;
+    } pools[TAGS];
+};
+
+/* A pool's part. */
+struct parents {
+    struct families *families; /* NULL in a pool without parents */
+    struct slot_table *table;
+    struct sorter *doomed;
+    struct family_node *nodes;
+    /* For each slot. A call's request is the complement of the parent, so it has bit 63 set. A
+     * *weak* request is the parent itself, so any call's request is greater and replaces it. An
+     * import leaves weak requests, and a restore makes a request weak if it abandons the parent. 0
+     * is no request. */
+    atomic64 *requests;
+    uint64_t *in_use; /* a bitmap of the nodes that describe an entity; no trim discards it */
+    struct requests changed;  /* slots with a request or a death that the tick has not yet seen */
+    struct requests imported; /* slots that are, or were, reserved with an import's request */
+    atomic64 ever_requested;  /* until it is set, a restore of other pools need not read the sets */
+};
+
+/** `doomed` is a sorter that the tick may use. */
+void er_parents_carve(struct parents *parents, struct families *families, struct slot_table *table,
+                      struct sorter *doomed, struct arena *arena);
+
+/** Takes all of the pool's entities out of their families. Their children in other pools become
+ *  orphans. Call it before the slots are reset. */
+void er_parents_reset(struct parents *parents);
+
+/** Tells the families of a pool's part, before others can find the pool. It may be NULL. */
+static inline void families_set_pool(struct families *families, uint32_t tag,
+                                     struct parents *parents) {
+    families->pools[tag] = (struct family_pool){parents ? parents->nodes : NULL, parents};
+}
+
+static ALWAYS_INLINE void parents_note_change(const struct parents *parents, uint32_t index) {
+    requests_add(&parents->changed, parents->table, index);
+}
+
+static ALWAYS_INLINE void parents_on_recycle(const struct parents *parents, uint32_t index) {
+    /* Read first, so that a pool in which few entities have parents touches few pages. */
+    if (UNLIKELY(sync_load(&parents->requests[index], RELAXED) != 0)) {
+        sync_store(&parents->requests[index], 0, RELAXED);
+    }
+}
+
+/** Whether a change of parent waits for the tick. Deaths do not count. */
+bool er_parents_have_requests(const struct parents *parents);
+
+/** Whether `parent` is ENTREG_NULL, or could be issued by a pool that has parents. */
+bool er_could_be_parent(const struct families *families, entreg_handle parent);
+
+/** Precondition: the caller is in a section, and er_could_be_parent holds. */
+entreg_status er_parents_request(struct parents *parents, entreg_handle child,
+                                 entreg_handle parent);
+
+/** The tick's first step. The caller is in a section. */
+void er_parents_apply(struct parents *parents);
+
+/** The second step. It returns whether anyone is doomed, and activates their pools. */
+bool er_families_doom_orphans(struct families *families);
+
+/** For the third step: writes the next of the doomed, whom the caller must kill, and returns their
+ *  number. Call it until that is 0. */
+uint32_t er_parents_take_doomed(struct parents *parents, entreg_handle doomed[SORTED_ROOM]);
+
+entreg_handle er_parent_of(const struct families *families, entreg_handle child);
+size_t er_children_of(const struct families *families, entreg_handle parent,
+                      entreg_handle *children, size_t room);
+
+/* These two are in parents_validate.c. Each adds to `unlisted` the nodes that say that they are in
+ * a list, less those that it finds in lists. For a whole registry that must come to 0. */
+void er_parents_validate(const struct parents *parents, uint64_t *unlisted, const char **problem);
+void er_families_validate(const struct families *families, uint64_t *unlisted,
+                          const char **problem);
+
+/* The rest are in parents_snapshot.c. */
+
+void er_parents_save(struct writer *out, const struct parents *parents);
+
+/** Leaves the pool's children among the orphans. Call er_families_relink when all pools are
+ *  restored. */
+void er_parents_restore(struct reader *in, struct parents *parents,
+                        const struct restore_marks *marks);
+
+/** Decides anew what becomes of the children and requests that involve a pool whose tag is in the
+ *  bitmap `restored`. */
+void er_families_relink(struct families *families, const atomic64 *restored);
+
+/** `last_generation` is that of the saved pool. */
+void er_parents_import(struct reader *in, struct parents *parents, const struct import_map *map,
+                       uint32_t last_generation);
+
+#endif

@@ -1,0 +1,255 @@
+#include "features/zones.h"
+
+void er_zones_carve(struct zones *zones, struct slot_table *table, struct arena *arena,
+                    uint32_t max_loaded) {
+    zones->slot_table = table;
+    zones->max_loaded = max_loaded;
+    er_zone_table_carve(&zones->table, table->shared.capacity, max_loaded, arena);
+    zones->changed = er_requests_carve(table, arena);
+    zones->saved = carve(arena, table->shared.capacity, sizeof *zones->saved);
+    er_pages_add(&table->pages,
+                 (struct slot_array){(char *)zones->table.slots, sizeof(struct zone_slot), ZEROES,
+                                     &zones->changed});
+    table->shared.members = zones->table.members;
+}
+
+void er_zones_reset(struct zones *zones) {
+    const struct slot_table *table = zones->slot_table;
+    /* A slot's entry is in use only if the slot is taken, or the tick has yet to see its death. */
+    FOR_EACH_USED_GROUP(group, table) {
+        if ((taken_in(&table->taken, group) | requests_in(&zones->changed, group)) != 0) {
+            memset(&zones->table.slots[(size_t)group * GROUP_SLOTS], 0,
+                   slots_in_group(table, group) * sizeof(struct zone_slot));
+        }
+        for (struct slot_mask left = {taken_in(&table->taken, group), group};
+             flag_is_set(&zones->any_saved) && left.bits != 0;) {
+            zones_forget_saved(zones, mask_pop(&left));
+        }
+    }
+    sync_store(&zones->any_saved, 0, RELAXED);
+    er_requests_clear(&zones->changed);
+    er_zone_table_reset(&zones->table);
+}
+
+/* ---- Requests ---- */
+
+/** The request, or else the saved zone, or 0. */
+static uint64_t wanted_zone(const struct zones *zones, uint32_t index) {
+    /* [owner] Pairs with apply_zone_request. Without it entreg_zone_of could see the request
+     * cleared and yet the old owner, and the move would seem to have vanished. */
+    const uint64_t request = sync_load(&zones->table.slots[index].request, ACQUIRE);
+    return request != 0 ? request : saved_zone(zones, index);
+}
+
+bool er_zones_have_requests(const struct zones *zones) {
+    FOR_EACH_REQUEST(index, &zones->changed, extent_of(zones->slot_table)) {
+        if (wanted_zone(zones, index) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool er_zones_request(const struct zones *zones, entreg_handle handle, uint64_t zone) {
+    /* Recycling cleared the request of the slot's previous entity. The acquire in handle_resolves
+     * orders our store after that. */
+    if (!handle_resolves(zones->slot_table, handle)) {
+        return false;
+    }
+    const uint32_t index = entreg_handle_index(handle);
+    atomic64 *request = &zones->table.slots[index].request;
+    if (is_lockstep(zones->slot_table)) {
+        uint64_t old;
+        do { /* The key only falls, so there is no ABA problem. */
+            old = sync_load(request, RELAXED);
+        } while ((old == 0 || zone < old - ZONE_BIAS) &&
+                 !sync_cas(request, old, zone + ZONE_BIAS, RELAXED));
+    } else {
+        sync_store(request, zone + ZONE_BIAS, RELAXED);
+    }
+    zones_note_change(zones, index);
+    return true;
+}
+
+void er_zones_of(const struct zones *zones, uint32_t index, uint64_t *present, uint64_t *pending) {
+    const uint64_t wanted = wanted_zone(zones, index);
+    const uint64_t owner = sync_load(&zones->table.slots[index].owner, RELAXED);
+    *present = owner != 0 ? owner - ZONE_BIAS : ENTREG_NO_ZONE;
+    *pending = wanted != 0 ? wanted - ZONE_BIAS : *present;
+}
+
+/* ---- The tick ---- */
+
+static void apply_zone_request(struct zones *zones, uint32_t index) {
+    struct zone_table *table = &zones->table;
+    struct zone_slot *slot = &table->slots[index];
+    const uint32_t word = read_word(zones->slot_table, index);
+    const entreg_handle handle = handle_in(zones->slot_table, index, word);
+    if (slot->zone != 0 && (!word_is_live(word) || table->members[slot->position] != handle)) {
+        er_zone_remove(table, index);
+    }
+    if (!word_is_live(word)) {
+        return;
+    }
+    const uint64_t request = sync_load(&slot->request, RELAXED);
+    const uint64_t wanted = request != 0 ? request : saved_zone(zones, index);
+    if (wanted == 0) {
+        return;
+    }
+    if (wanted != sync_load(&slot->owner, RELAXED)) {
+        if (slot->zone != 0) {
+            er_zone_remove(table, index);
+        }
+        if (wanted - ZONE_BIAS != ENTREG_NO_ZONE) {
+            er_zone_add(table, wanted - ZONE_BIAS, handle);
+        }
+        sync_store(&slot->owner, wanted, RELAXED);
+    }
+    zones_forget_saved(zones, index);
+    /* [owner] Pairs with wanted_zone. If a request with another key has arrived meanwhile, this
+     * fails, and that request waits for the next tick. A new request with the same key is cleared,
+     * which is right because that move has just been made. */
+    sync_cas(&slot->request, request, 0, RELEASE);
+}
+
+void er_zones_apply(struct zones *zones) {
+    const struct zone_table *table = &zones->table;
+    struct request_taker changed;
+    /* Each step goes through a whole batch, so that its cache misses overlap. */
+    FOR_EACH_BATCH(changed, &zones->changed) {
+        for (uint32_t at = 0; at < changed.count; at++) {
+            PREFETCH(word_at(zones->slot_table, changed.slots[at]));
+            PREFETCH_TO_WRITE(&table->slots[changed.slots[at]]);
+        }
+        for (uint32_t at = 0; at < changed.count; at++) {
+            PREFETCH_TO_WRITE(&table->members[table->slots[changed.slots[at]].position]);
+            PREFETCH_TO_WRITE(&table->records[table->slots[changed.slots[at]].zone]);
+        }
+        for (uint32_t at = 0; at < changed.count; at++) {
+            apply_zone_request(zones, changed.slots[at]);
+        }
+    }
+}
+
+bool er_zones_set_loaded(struct zones *zones, uint64_t key, bool loaded) {
+    const struct zone *zone = er_zone_find(&zones->table, key);
+    if (!loaded) {
+        er_zone_unload(&zones->table, key);
+    } else if (zones->table.counts.loaded < zones->max_loaded) {
+        er_zone_load(&zones->table, key);
+    } else {
+        return zone && zone->loaded_at != OPTIONAL_NONE;
+    }
+    return true;
+}
+
+/* ---- Passes ---- */
+
+static void prefetch_members(const struct zones *zones, uint32_t block, uint32_t count) {
+    for (uint32_t at = block; at < block + count; at++) {
+        const uint32_t index = entreg_handle_index(zones->table.members[at]);
+        PREFETCH(word_at(zones->slot_table, index));
+        PREFETCH(payload_at(zones->slot_table, index));
+    }
+}
+
+/** Payloads are scattered, so this prefetches those of the next block while this one is visited. */
+static entreg_span_ block_span(const struct zones *zones, uint32_t block, uint32_t count) {
+    const struct zone_table *table = &zones->table;
+    const uint32_t next = block_before(table, block);
+    if (next != 0) {
+        const uint32_t after = block_before(table, next);
+        prefetch_block(table, after, members_in_full(table, after));
+        prefetch_members(zones, next, members_in_full(table, next));
+    }
+    return (entreg_span_){low_bits(count), block, next};
+}
+
+entreg_span_ er_zones_first_span(const struct zones *zones, uint64_t key) {
+    const struct zone_table *table = &zones->table;
+    const struct zone *zone = er_zone_find(table, key);
+    if (!zone || zone->loaded_at == OPTIONAL_NONE || zone->count == 0) {
+        return (entreg_span_){0};
+    }
+    /* Jobs tend to follow the order of the loaded zones, so prefetch the next zone too. */
+    const uint64_t next = from_optional(zone->loaded_at) + 1;
+    if (next < table->counts.loaded) {
+        er_zone_prefetch(table, table->loaded[next]);
+    }
+    const uint32_t second = block_before(table, zone->newest_block);
+    prefetch_block(table, second, members_in_full(table, second));
+    prefetch_members(zones, zone->newest_block, members_in_newest_block(zone));
+    return block_span(zones, zone->newest_block, members_in_newest_block(zone));
+}
+
+entreg_span_ er_zones_span(const struct zones *zones, uint32_t block) {
+    return block != 0 ? block_span(zones, block, members_in_full(&zones->table, block))
+                      : (entreg_span_){0};
+}
+
+/* ---- Validating ---- */
+
+/** Returns whether the slot is a member of a zone. */
+static bool validate_zone_slot(const struct zones *zones, uint32_t index, const char **problem) {
+    const struct zone_table *table = &zones->table;
+    const struct zone_slot *slot = &table->slots[index];
+    const uint32_t word = peek_word(zones->slot_table, index);
+    const uint64_t owner = sync_load(&slot->owner, RELAXED);
+    if (requests_in(&zones->changed, index / GROUP_SLOTS) & bit_at(index)) {
+        return slot->zone != 0; /* The next tick brings it up to date. */
+    }
+    if (slot->zone == 0) {
+        verify(problem, !word_is_live(word) || owner == 0 || owner - ZONE_BIAS == ENTREG_NO_ZONE,
+               "an entity has a zone, but is not among its members");
+    } else {
+        verify(problem,
+               word_is_live(word) && slot->zone <= table->counts.records_used &&
+                   table->members[slot->position] == handle_in(zones->slot_table, index, word) &&
+                   table->records[slot->zone].key == owner - ZONE_BIAS,
+               "a zone's member is dead or belongs elsewhere, and no tick will notice");
+    }
+    verify(problem, !word_is_live(word) || wanted_zone(zones, index) == 0,
+           "a move is in no set, so no tick will make it");
+    return slot->zone != 0;
+}
+
+/** Returns the number of the zone's members. */
+static uint32_t validate_zone(const struct zones *zones, uint32_t record, const char **problem) {
+    const struct zone_table *table = &zones->table;
+    const struct zone *zone = &table->records[record];
+    if (zone->count == 0 && zone->loaded_at == OPTIONAL_NONE) {
+        return 0; /* The record is free. */
+    }
+    verify(problem,
+           er_zone_find(table, zone->key) == zone &&
+               (zone->loaded_at == OPTIONAL_NONE ||
+                (zone->loaded_at <= table->counts.loaded &&
+                 table->loaded[from_optional(zone->loaded_at)] == record)),
+           "a zone cannot be found by its key, or among the loaded zones");
+    uint32_t found = 0;
+    struct member_walk walk = walk_members(table, zone);
+    for (entreg_handle member; !*problem && (member = next_member(&walk)) != ENTREG_NULL;) {
+        const uint32_t index = entreg_handle_index(member);
+        verify(problem,
+               ++found <= zone->count && index < extent_of(zones->slot_table) &&
+                   table->slots[index].zone == record &&
+                   table->slots[index].position == walk.block + walk.left,
+               "a zone lists a member whose slot says otherwise");
+    }
+    return found;
+}
+
+void er_zones_validate(const struct zones *zones, const char **problem) {
+    const struct slot_table *table = zones->slot_table;
+    er_requests_validate(&zones->changed, table, problem);
+    uint64_t unlisted = 0;
+    FOR_EACH_USED_GROUP(group, table) {
+        for (uint32_t step = 0; step < slots_in_group(table, group); step++) {
+            unlisted += validate_zone_slot(zones, group * GROUP_SLOTS + step, problem);
+        }
+    }
+    for (uint32_t record = 1; record <= zones->table.counts.records_used; record++) {
+        unlisted -= validate_zone(zones, record, problem);
+    }
+    verify(problem, unlisted == 0, "a slot names a zone that does not list it");
+}

@@ -1,0 +1,85 @@
+/* Zones: any worker can request a move, and the tick carries it out.
+ *
+ * A mover and the tick both look at a slot from inside a section, and recycling clears the slot's
+ * request and owner only after the grace period. So a late request can never be applied to the
+ * slot's next entity.
+ *
+ * A killed entity stays in its zone's list until the next tick, so a pass checks each member's
+ * word. */
+#ifndef ENTREG_ZONES_H
+#define ENTREG_ZONES_H
+
+#include "features/zones_table.h"
+#include "slots/import_map.h"
+#include "slots/marks.h"
+#include "slots/requests.h"
+
+struct zones {
+    struct slot_table *slot_table; /* NULL in a pool without zones */
+    uint32_t max_loaded;
+    struct requests changed; /* slots with a request or a death that the tick has not yet seen */
+
+    /* For each slot, an imported entity's saved zone plus ZONE_BIAS, or 0. It counts only if there
+     * is no request. Nothing reads it until `any_saved` is set, so it usually takes no memory. */
+    atomic64 *saved;
+    atomic64 any_saved;
+    struct zone_table table;
+};
+
+void er_zones_carve(struct zones *zones, struct slot_table *table, struct arena *arena,
+                    uint32_t max_loaded);
+
+/** Call it before the slots are reset. */
+void er_zones_reset(struct zones *zones);
+
+static ALWAYS_INLINE void zones_note_change(const struct zones *zones, uint32_t index) {
+    requests_add(&zones->changed, zones->slot_table, index);
+}
+
+static ALWAYS_INLINE uint64_t saved_zone(const struct zones *zones, uint32_t index) {
+    /* [owner] Pairs with zones_forget_saved, for entreg_zone_of. */
+    return UNLIKELY(flag_is_set(&zones->any_saved)) ? sync_load(&zones->saved[index], ACQUIRE) : 0;
+}
+
+static ALWAYS_INLINE void zones_forget_saved(const struct zones *zones, uint32_t index) {
+    if (saved_zone(zones, index) != 0) {
+        /* [owner] Pairs with saved_zone. */
+        sync_store(&zones->saved[index], 0, RELEASE);
+    }
+}
+
+static ALWAYS_INLINE void zones_on_recycle(const struct zones *zones, uint32_t index) {
+    sync_store(&zones->table.slots[index].request, 0, RELAXED);
+    sync_store(&zones->table.slots[index].owner, 0, RELAXED);
+    zones_forget_saved(zones, index);
+}
+
+/** Whether a move waits for the tick. Deaths do not count. */
+bool er_zones_have_requests(const struct zones *zones);
+
+/* The caller of the next three is in a section. */
+
+/** Returns false if the handle does not resolve. */
+bool er_zones_request(const struct zones *zones, entreg_handle handle, uint64_t zone);
+
+/** Precondition: the slot's entity has resolved. */
+void er_zones_of(const struct zones *zones, uint32_t index, uint64_t *present, uint64_t *pending);
+
+/** Carries out the requests and removes the dead from their zones, in slot order. */
+void er_zones_apply(struct zones *zones);
+
+/** Returns false if too many other zones are loaded. The caller holds the `ticking` flag. */
+bool er_zones_set_loaded(struct zones *zones, uint64_t key, bool loaded);
+
+/* The first span of a pass, and the span of one of its later blocks. */
+entreg_span_ er_zones_first_span(const struct zones *zones, uint64_t key);
+entreg_span_ er_zones_span(const struct zones *zones, uint32_t block);
+
+void er_zones_validate(const struct zones *zones, const char **problem);
+
+/* These three are in zones_snapshot.c. */
+void er_zones_save(struct writer *out, const struct zones *zones);
+void er_zones_restore(struct reader *in, struct zones *zones, struct restore_marks *marks);
+void er_zones_import(struct reader *in, struct zones *zones, const struct import_map *map);
+
+#endif

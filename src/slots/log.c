@@ -1,0 +1,221 @@
+#include "slots/log.h"
+
+#include "base/check.h"
+
+#define BLOCK_MASK low_bits(CURSOR_BLOCK_BITS)
+
+/* ---- Blocks ---- */
+
+void er_blocks_carve(struct blocks *blocks, struct arena *arena, uint32_t shards) {
+    blocks->spare = carve(arena, shards, sizeof *blocks->spare);
+    blocks->shards = shards;
+}
+
+void er_blocks_carve_unzeroed(struct blocks *blocks, struct arena *arena, uint32_t capacity,
+                              uint32_t entries, uint32_t logs, uint32_t calls) {
+    /* Blocks have from 8 to 64 words, so that a small pool stays small. */
+    blocks->shift = min_u32(highest_bit(max_u32(capacity / 128, 8)), 6);
+    /* A log may have a partly used block at each end, and each call under way one more. */
+    blocks->count = entries / block_entries(blocks) + 2 * logs + calls;
+    blocks->words = carve(arena, (blocks->count + UINT64_C(1)) << blocks->shift, sizeof(atomic32));
+}
+
+void er_blocks_reset(struct blocks *blocks) {
+    for (uint32_t shard = 0; shard < blocks->shards; shard++) {
+        sync_store(&blocks->spare[shard].top, 0, RELAXED);
+    }
+    sync_store(&blocks->used, 0, RELAXED);
+}
+
+static uint32_t block_of(uint64_t cursor_or_top) {
+    return (uint32_t)(cursor_or_top & BLOCK_MASK);
+}
+
+static atomic32 *link_of(const struct blocks *blocks, uint32_t block) {
+    return &blocks->words[(size_t)block << blocks->shift];
+}
+
+static uint64_t next_top(uint64_t top, uint32_t block) {
+    return (top | BLOCK_MASK) + 1 + block;
+}
+
+static void free_block(struct blocks *blocks, uint32_t shard, uint32_t block) {
+    atomic64 *top = &blocks->spare[shard].top;
+    uint64_t old;
+    do {
+        old = sync_load(top, RELAXED);
+        sync_store32(link_of(blocks, block), block_of(old), RELAXED);
+        /* [block] Pairs with pop_spare, so that the link and the block's last use come first. */
+    } while (!sync_cas(top, old, next_top(old, block), RELEASE));
+}
+
+static uint32_t pop_spare(struct blocks *blocks, uint32_t shard) {
+    atomic64 *top = &blocks->spare[shard].top;
+    /* [block] Pairs with free_block. Without it we could read an old link. */
+    for (uint64_t old; block_of(old = sync_load(top, ACQUIRE)) != 0;) {
+        const uint32_t below = sync_load32(link_of(blocks, block_of(old)), RELAXED);
+        if (sync_cas(top, old, next_top(old, below), RELAXED)) {
+            return block_of(old);
+        }
+    }
+    return 0;
+}
+
+/** Some block is always spare or unused, so a round fails only if other threads made progress. */
+static uint32_t new_block(struct blocks *blocks, uint32_t shard) {
+    for (;;) {
+        for (uint32_t step = 0; step < blocks->shards; step++) {
+            const uint32_t block = pop_spare(blocks, shard);
+            if (block != 0) {
+                return block;
+            }
+            shard = shard + 1 < blocks->shards ? shard + 1 : 0;
+        }
+        const uint64_t used = sync_load(&blocks->used, RELAXED);
+        if (used < blocks->count && sync_cas(&blocks->used, used, used + 1, RELAXED)) {
+            sync_store32(link_of(blocks, (uint32_t)used + 1), 0, RELAXED);
+            return (uint32_t)used + 1;
+        }
+    }
+}
+
+/* ---- Appending ---- */
+
+void er_log_extend(struct blocks *blocks, struct log *log) {
+    const uint32_t block = new_block(blocks, sync_load32(&log->shard, RELAXED));
+    if (log->block_end) {
+        sync_store32(link_of(blocks, block_of(log->block_end_cursor)), block, RELAXED);
+    } else {
+        log->first_block = block;
+    }
+    log->tail.at = (uint32_t *)link_of(blocks, block) + 1;
+    log->tail.limit = 0;
+    log->block_end = log->tail.at + block_entries(blocks);
+    log->block_end_cursor =
+        cursor_plus(log->block_end_cursor & ~BLOCK_MASK, block_entries(blocks) + 1) | block;
+}
+
+void er_log_append_all(struct blocks *blocks, struct log *log, const uint32_t *entries,
+                       uint32_t count) {
+    while (count != 0) {
+        if (log_block_is_full(log)) {
+            er_log_extend(blocks, log);
+        }
+        const uint32_t fitting = min_u32(count, (uint32_t)(log->block_end - log->tail.at));
+        atomic32 *to = (atomic32 *)log->tail.at;
+        UNROLL_4
+        for (uint32_t at = 0; at < fitting; at++) {
+            sync_store32(&to[at], entries[at], RELAXED);
+        }
+        log->tail.at += fitting;
+        entries += fitting;
+        count -= fitting;
+    }
+}
+
+/* ---- Reading and taking ---- */
+
+static uint32_t offset_of(const struct blocks *blocks, log_cursor cursor) {
+    return (uint32_t)(cursor >> CURSOR_BLOCK_BITS) & block_entries(blocks);
+}
+
+/** Precondition: there are `most` entries after the cursor, and that is not 0. */
+static ALWAYS_INLINE struct log_run run_at(const struct blocks *blocks, const struct log *log,
+                                           log_cursor at, uint32_t most) {
+    if (offset_of(blocks, at) == 0) {
+        const uint32_t next = block_of(at) != 0
+                                  ? sync_load32(link_of(blocks, block_of(at)), RELAXED)
+                                  : log->first_block;
+        at = cursor_plus(at & ~BLOCK_MASK, 1) | next;
+    }
+    const uint32_t offset = offset_of(blocks, at);
+    return (struct log_run){link_of(blocks, block_of(at)) + offset,
+                            min_u32(most, block_entries(blocks) + 1 - offset), at};
+}
+
+struct log_run er_range_next(struct log_range *range, uint32_t most) {
+    most = min_u32(most, range->left);
+    if (most == 0) {
+        return (struct log_run){0};
+    }
+    const struct log_run run = run_at(range->blocks, range->log, range->at, most);
+    range->at = cursor_plus(run.start, run.count);
+    range->left -= run.count;
+    return run;
+}
+
+void er_range_save(struct writer *out, struct log_range *range, uint32_t count) {
+    for (struct log_run run; (run = er_range_next(range, count)).count != 0; count -= run.count) {
+        put_u32s(out, (const uint32_t *)run.entries, run.count);
+    }
+    put_u32(out, END_OF_LIST);
+}
+
+uint32_t er_log_take(struct blocks *blocks, struct log *log, const atomic64 *limit, uint32_t most,
+                     struct taken_run *out) {
+    for (;;) {
+        const log_cursor from = log_taken(log);
+        /* [log] Pairs with log_publish, or ([ready]) with the collector's store of `freed`. */
+        const uint32_t there = log_distance(blocks, from, sync_load(limit, ACQUIRE));
+        if (there == 0 || most == 0) {
+            return 0;
+        }
+        const struct log_run run = run_at(blocks, log, from, min_u32(most, there));
+        UNROLL_4
+        for (uint32_t at = 0; at < run.count; at++) {
+            out->entries[at] = run_entry(run, at);
+        }
+        out->end = cursor_plus(run.start, run.count);
+        /* [block] Each taker's reads come before the next taker frees the block. Unchecked: this
+         * only keeps a load of an entry from reading a later store, which Relacy never tries. */
+        if (sync_cas(&log->taken, from, out->end, ACQ_REL)) {
+            if (block_of(from) != block_of(out->end) && block_of(from) != 0) {
+                free_block(blocks, sync_load32(&log->shard, RELAXED), block_of(from));
+            }
+            return run.count;
+        }
+    }
+}
+
+bool er_log_give_back(struct log *log, log_cursor end, uint32_t count) {
+    /* [active] Pairs with log_is_empty. The caller then activates the log. */
+    return sync_cas(&log->taken, end, cursor_minus(end, count), SEQ_CST);
+}
+
+/* ---- Validating ---- */
+
+static bool is_block(const struct blocks *blocks, uint32_t block) {
+    return block != 0 && block <= sync_load(&blocks->used, RELAXED);
+}
+
+uint32_t er_log_validate(const struct blocks *blocks, const struct log *log, const char **problem) {
+    const log_cursor taken = log_taken(log);
+    const log_cursor published = log_published(log);
+    struct log_range range = log_contents(blocks, log);
+    uint32_t count = block_of(taken) != 0;
+    verify(problem,
+           (taken == 0 || is_block(blocks, block_of(taken))) &&
+               log_distance(blocks, published, taken) == 0 &&
+               log_distance(blocks, log_end(log), published) == 0,
+           "a log's cursors are out of order");
+    while (!*problem && range.left != 0) {
+        const uint32_t before = block_of(range.at);
+        er_range_next(&range, MAX_RUN);
+        verify(problem, is_block(blocks, block_of(range.at)), "a log links to no block");
+        count += block_of(range.at) != before;
+    }
+    verify(problem, range.at == log_end(log), "a log's links do not lead to its end");
+    return count;
+}
+
+void er_blocks_validate(const struct blocks *blocks, uint32_t in_logs, const char **problem) {
+    const uint64_t used = sync_load(&blocks->used, RELAXED);
+    uint64_t found = in_logs;
+    for (uint32_t shard = 0; shard < blocks->shards; shard++) {
+        for (uint32_t block = block_of(sync_load(&blocks->spare[shard].top, RELAXED));
+             is_block(blocks, block) && found++ < used;) {
+            block = sync_load32(link_of(blocks, block), RELAXED);
+        }
+    }
+    verify(problem, found == used, "a log's block is lost, or is in two places");
+}

@@ -1,0 +1,40 @@
+/* What the snapshot calls share: their options and their outcome. A save and a restore also run
+ * only between frames. */
+#ifndef ENTREG_SNAPSHOT_CALL_H
+#define ENTREG_SNAPSHOT_CALL_H
+
+#include "snapshot/format.h"
+
+struct outcome {
+    entreg_status status;
+    const char *problem;
+    uint32_t tag; /* the pool that caused the problem, or 0 */
+};
+
+struct snapshot_call {
+    entreg_worker *worker;
+    entreg_snapshot_options options;
+    atomic64 tags[TAGS / 64]; /* those of the chosen pools, or every tag */
+};
+
+/** Fills a bitmap with the tags of some pools, or with every tag if `pools` is NULL. It returns
+ *  false if the list is bad. */
+bool er_choose_pools(const entreg_registry *registry, entreg_pool *const *pools, size_t count,
+                     atomic64 *tags);
+
+/** Reads the options, and begins a call on `worker`. If the outcome is OK, the caller must finish
+ *  with end_call. */
+struct outcome er_snapshot_begin(struct snapshot_call *call, entreg_worker *worker,
+                                 const entreg_snapshot_options *options, size_t size);
+
+/** The same, but it also acquires the `ticking` flag, if the chosen pools are between frames. If
+ *  the outcome is OK, the caller must finish with er_snapshot_end. */
+struct outcome er_snapshot_begin_between_frames(struct snapshot_call *call, entreg_worker *worker,
+                                                const entreg_snapshot_options *options,
+                                                size_t size);
+struct outcome er_snapshot_end(const struct snapshot_call *call, struct outcome outcome);
+
+entreg_status er_deliver_outcome(const struct snapshot_call *call, struct outcome outcome,
+                                 const char **problem);
+
+#endif

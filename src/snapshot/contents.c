@@ -1,0 +1,150 @@
+#include "snapshot/contents.h"
+
+const char *er_hooks_problem(const entreg_pool *pool) {
+    return pool->config.finalize && !pool->config.save && !pool->config.self_contained
+               ? "a pool with a finalizer must have save and load hooks, or be self_contained"
+               : NULL;
+}
+
+static void plan_columns(struct snapshot_reader *in, bool allow_changes,
+                         struct contents_plan *plan) {
+    const entreg_pool *pool = plan->pool;
+    uint32_t matched = 0;
+    for (uint32_t number = 0; number < pool->config.column_count; number++) {
+        const struct column *column = &pool->columns.each[number];
+        uint32_t at = 0;
+        uint32_t offset = 0;
+        while (at < in->pool.column_count &&
+               !name_equals(in->pool.columns[at].name, column->name)) {
+            offset += in->pool.columns[at++].size;
+        }
+        const bool found = at < in->pool.column_count;
+        require(&in->stream, !found || in->pool.columns[at].size == column->size,
+                "a column's size differs from the snapshot's: give the new layout a new name");
+        require(&in->stream, !found || column_types_agree(in->pool.columns[at].type, column->type),
+                "a column's type differs from the snapshot's: give the new type a new column name");
+        plan->column_offsets[number] = found ? offset : NO_COLUMN;
+        matched += found;
+    }
+    require(&in->stream,
+            allow_changes ||
+                (matched == pool->config.column_count && matched == in->pool.column_count),
+            "a pool's columns differ from the snapshot's, which needs allow_changes");
+}
+
+bool er_plan_contents(struct snapshot_reader *in, const entreg_pool *pool, bool allow_changes,
+                      struct contents_plan *plan) {
+    const entreg_pool_config *config = &pool->config;
+    const uint32_t different = in->pool.features ^ saved_features(config);
+    plan->pool = pool;
+    plan->upgrading = in->pool.version != config->version;
+    require(&in->stream, allow_changes || (different & ~(uint32_t)SAVED_HOOKS) == 0,
+            "a pool differs from the snapshot's in having zones, a journal or parents, which needs "
+            "allow_changes");
+    if (plan->upgrading) {
+        require(&in->stream, config->upgrade != NULL,
+                "a pool's version differs from the snapshot's, and it has no upgrade hook");
+    } else {
+        require(&in->stream, (different & SAVED_HOOKS) == 0,
+                "a pool differs from the snapshot's in having save and load hooks, which needs a "
+                "new version");
+        require(&in->stream,
+                in->pool.payload_size == config->payload_size || (allow_changes && config->load),
+                "a pool's payload_size differs from the snapshot's, which needs a new version");
+    }
+    plan_columns(in, allow_changes, plan);
+    return !in->stream.problem;
+}
+
+/** Copies each run of neighbouring elements with one call. */
+static void copy_runs(char *data, const uint8_t *from, size_t size, struct slot_mask slots) {
+    while (slots.bits != 0) {
+        const uint32_t first = entreg_lowest_bit_(slots.bits);
+        const uint64_t gaps = ~(slots.bits >> first);
+        const uint32_t count = gaps != 0 ? entreg_lowest_bit_(gaps) : GROUP_SLOTS;
+        memcpy(data + (slots.group * GROUP_SLOTS + first) * size, from, count * size);
+        from += count * size;
+        slots.bits &= ~low_bits(first + count);
+    }
+}
+
+/** `from` has an element for each occupied slot, or is NULL for zeroes. */
+static void copy_elements(char *data, size_t stride, const uint8_t *from, size_t size,
+                          struct slot_mask occupied, uint64_t wanted, const entreg_mapping *rows) {
+    if (!rows && from && stride == size && size != 0) {
+        copy_runs(data, from, size, occupied);
+        return;
+    }
+    for (; occupied.bits != 0; from = from ? from + size : NULL) {
+        const uint32_t index = mask_pop(&occupied);
+        if (wanted & bit_at(index)) {
+            copy_payload(data + (rows ? entreg_handle_index(rows++->imported) : index) * stride,
+                         from, size);
+        }
+    }
+}
+
+static void call_hook(struct snapshot_reader *in, const struct contents_plan *plan,
+                      entreg_handle handle, const uint8_t *bytes, size_t size) {
+    const entreg_pool_config *config = &plan->pool->config;
+    void *payload =
+        in->stream.applying ? payload_at(table_of(plan->pool), entreg_handle_index(handle)) : NULL;
+    if (payload) {
+        copy_payload(payload, NULL, config->payload_size);
+    }
+    if (plan->upgrading) {
+        const bool accepted =
+            config->upgrade(in->pool.version, handle, payload, bytes, size, config->context);
+        require(&in->stream, accepted || in->stream.applying,
+                "a pool's upgrade hook refused a payload");
+    } else if (payload) {
+        config->load(handle, payload, bytes, size, config->context);
+    } else if (config->check) {
+        require(&in->stream, config->check(handle, bytes, size, config->context),
+                "a pool's check hook refused a payload");
+    }
+}
+
+static void load_through_hooks(struct snapshot_reader *in, const struct contents_plan *plan,
+                               const struct saved_group *group, uint64_t wanted,
+                               const entreg_mapping *rows) {
+    const bool has_lengths = (in->pool.features & SAVED_HOOKS) != 0;
+    const uint8_t *bytes = group->payloads;
+    for (struct slot_mask left = {group->occupied, group->group};
+         left.bits != 0 && !in->stream.problem;) {
+        const uint32_t index = mask_pop(&left);
+        const size_t size = has_lengths ? decode_u32(bytes) : in->pool.payload_size;
+        bytes += has_lengths ? sizeof(uint32_t) : 0;
+        if (wanted & bit_at(index)) {
+            call_hook(in, plan, rows ? rows++->imported : saved_handle(in, group, index), bytes,
+                      size);
+        }
+        bytes += size;
+    }
+}
+
+void er_load_contents(struct snapshot_reader *in, const struct contents_plan *plan,
+                      const struct saved_group *group, uint64_t wanted,
+                      const entreg_mapping *rows) {
+    const entreg_pool *pool = plan->pool;
+    const struct slot_mask occupied = {group->occupied, group->group};
+    if (fills_by_hook(plan)) {
+        load_through_hooks(in, plan, group, wanted, rows);
+    } else if (in->stream.applying) {
+        copy_elements(table_of(pool)->shared.payloads, table_of(pool)->shared.stride,
+                      group->payloads, pool->config.payload_size, occupied, wanted, rows);
+    } else {
+        require(&in->stream, wanted == 0 || in->pool.process_key == pool->config.process_key,
+                "a pool's payloads hold addresses, such as a vtable pointer, and another process "
+                "saved them: give the pool save and load hooks");
+    }
+    for (uint32_t number = 0; in->stream.applying && number < pool->config.column_count; number++) {
+        const struct column *column = &pool->columns.each[number];
+        const uint32_t offset = plan->column_offsets[number];
+        copy_elements(column->data, column->size,
+                      offset != NO_COLUMN
+                          ? group->columns + (size_t)offset * count_bits(group->occupied)
+                          : NULL,
+                      column->size, occupied, wanted, rows);
+    }
+}

@@ -1,0 +1,361 @@
+/* Restoring: check the whole snapshot, finalize the chosen pools' entities, and then apply the
+ * snapshot. Each module reads its own part. */
+#include "snapshot/call.h"
+#include "snapshot/contents.h"
+#include "world/life.h"
+#include "world/pool.h"
+
+/* ---- A pool's slots ---- */
+
+static void write_words(entreg_pool *pool, const struct saved_group *group) {
+    static const enum slot_state state_of[] = {SLOT_FREE, SLOT_RETIRED, SLOT_ALIVE, SLOT_CORPSE,
+                                               SLOT_DEAD};
+    for (uint32_t at = 0; at < group->span; at++) {
+        struct slot_mask filled = {at == 0 ? ~group->listed : UINT64_MAX, group->group + at};
+        er_taken_restore(
+            &pool->slots.table,
+            (struct slot_mask){at == 0 ? group->listed & ~group->in_state[SAVED_FREE] : 0,
+                               filled.group});
+        while (group->fill != 0 && filled.bits != 0) {
+            set_state(table_of(pool), mask_pop(&filled), SLOT_FREE, group->fill);
+        }
+    }
+    /* Write them all as alive, with no branch, and then correct the others. */
+    const uint8_t *entry = group->entries;
+    for (struct slot_mask left = {group->listed, group->group}; left.bits != 0;
+         entry += sizeof(uint32_t)) {
+        set_state(table_of(pool), mask_pop(&left), SLOT_ALIVE, entry_generation(entry));
+    }
+    for (uint32_t saved = SAVED_FREE; saved <= SAVED_DEAD; saved++) {
+        struct slot_mask mask = {group->in_state[saved], group->group};
+        if (saved != SAVED_FREE && mask.bits != 0) {
+            er_counters_restore(&pool->slots, mask, state_of[saved]);
+        }
+        while (saved != SAVED_ALIVE && mask.bits != 0) {
+            const uint32_t index = mask_pop(&mask);
+            const uint32_t generation = word_generation(peek_word(table_of(pool), index));
+            set_state(table_of(pool), index, state_of[saved], generation);
+            if (saved >= SAVED_CORPSE && is_unusable(table_of(pool), index, generation)) {
+                count_unusable(&pool->slots.dead, true);
+            }
+        }
+    }
+}
+
+static bool fits(const struct saved_group *group, uint32_t capacity) {
+    return group->fill != 0 ? group->group + group->span <= capacity / GROUP_SLOTS
+                            : (group->listed & ~slots_below(capacity, group->group)) == 0;
+}
+
+static void restore_slots(struct snapshot_reader *in, entreg_pool *pool,
+                          const struct contents_plan *plan) {
+    enter_part(in, PART_SLOTS);
+    uint32_t alive = 0;
+    for (struct saved_group group = {0};
+         er_next_group(in, &group) &&
+         require(&in->stream, fits(&group, pool->config.capacity),
+                 "a pool's capacity is too small for the slots in the snapshot");) {
+        *marks_of(&pool->marks, group.group) =
+            (struct group_marks){.retired = group.in_state[SAVED_RETIRED],
+                                 .alive = group.in_state[SAVED_ALIVE],
+                                 .corpse = group.in_state[SAVED_CORPSE],
+                                 .dead = group.in_state[SAVED_DEAD]};
+        alive += count_bits(group.in_state[SAVED_ALIVE]);
+        if (in->stream.applying) {
+            write_words(pool, &group);
+        }
+        er_load_contents(in, plan, &group, group.occupied, NULL);
+    }
+    expect(&in->stream, alive == in->pool.alive);
+    leave_range(&in->stream);
+}
+
+/* ---- One pool ---- */
+
+static bool check_table(struct snapshot_reader *in, const entreg_pool *pool, bool allow_changes) {
+    const entreg_pool_config *config = &pool->config;
+    const struct saved_pool *saved = &in->pool;
+    const bool ordinary = !is_deterministic(pool->registry);
+    require(&in->stream, saved->generation_bits == config->generation_bits,
+            "a pool's generation_bits differ from the snapshot's");
+    require(&in->stream, saved->fixed_slots == config->fixed_slots,
+            "a pool's fixed_slots differ from the snapshot's");
+    require(&in->stream,
+            ordinary || saved->capacity == config->capacity ||
+                (allow_changes && saved->capacity < config->capacity),
+            "a deterministic pool's capacity differs from the snapshot's: only allow_changes lets "
+            "it grow");
+    return require(
+        &in->stream, ordinary || saved->min_free == config->min_free || allow_changes,
+        "a deterministic pool's min_free differs from the snapshot's, which needs allow_changes");
+}
+
+static void poison_free_slots(const entreg_pool *pool) {
+    FOR_EACH_USED_GROUP(group, table_of(pool)) {
+        for (struct slot_mask left = {slots_below(extent_of(table_of(pool)), group), group};
+             left.bits != 0;) {
+            const uint32_t index = mask_pop(&left);
+            if (!is_occupied(word_state(peek_word(table_of(pool), index)))) {
+                poison_slot(table_of(pool), index);
+            }
+        }
+    }
+}
+
+static void reopen(const entreg_worker *worker, entreg_pool *pool) {
+    er_tags_inherit(&pool->registry->tags, &pool->slots);
+    er_alloc_rebuild_hints(&pool->slots.alloc, home_shard(&pool->slots, worker->id));
+    if (under_asan()) {
+        poison_free_slots(pool);
+    }
+    activate_table(table_of(pool));
+    sync_store(&pool->closing, 0, RELAXED);
+}
+
+/** Returns false if the snapshot or the pool lacks the part. */
+static bool restore_part(struct snapshot_reader *in, entreg_pool *pool, enum part part) {
+    struct reader *stream = &in->stream;
+    const bool saved = enter_part(in, part);
+    if (part == PART_DELAYS) {
+        er_delay_restore(stream, &pool->slots, &pool->marks);
+    } else if (part == PART_LAG) {
+        er_lag_restore(stream, &pool->slots, &pool->marks,
+                       (uint32_t)pool->registry->lag_marks.turn);
+    } else if (part == PART_LANES && saved) {
+        er_lanes_restore(stream, &pool->lanes, &pool->marks);
+    } else if (part == PART_ZONES && saved && has_zones(pool)) {
+        er_zones_restore(stream, &pool->zones, &pool->marks);
+    } else if (part == PART_JOURNAL && pool->config.journal) {
+        er_journal_restore(stream, &pool->journal, &pool->marks);
+    } else if (part == PART_PARENTS && saved && pool->config.parents) {
+        er_parents_restore(stream, &pool->parents, &pool->marks);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/** Some of the dead are in no saved list: those killed after the last tick, and in an ordinary
+ *  registry those in their grace period. They go on as if a tick had just killed them. */
+static void pass_on_unlisted(entreg_pool *pool) {
+    FOR_EACH_USED_GROUP(group, table_of(pool)) {
+        const struct group_marks *marks = &pool->marks.groups[group];
+        uint32_t indexes[LISTED_BITS_ROOM];
+        const uint32_t first = group * GROUP_SLOTS;
+        er_delay_add_own(&pool->slots, indexes,
+                         list_bits(marks->corpse & ~marks->listed, first, indexes));
+        er_dead_deal(&pool->slots, indexes,
+                     list_bits(marks->dead & ~marks->listed, first, indexes));
+    }
+}
+
+static void restore_pool(struct snapshot_reader *in, const struct snapshot_call *call,
+                         entreg_pool *pool) {
+    struct contents_plan plan;
+    if (!er_plan_contents(in, pool, call->options.allow_changes, &plan) ||
+        !check_table(in, pool, call->options.allow_changes)) {
+        return;
+    }
+    er_marks_clear(&pool->marks, min_u32(in->pool.extent, pool->config.capacity));
+    if (in->stream.applying) {
+        er_pool_reset(pool);
+        sync_store(&pool->slots.table.taken.extent, pool->marks.extent, RELAXED);
+        if (overrides(&in->stream, in->pool.delay_set,
+                      in->pool.delay_ns != pool->config.reuse_delay_ns)) {
+            er_delay_set(&pool->slots, in->pool.delay_ns);
+        }
+    }
+    restore_slots(in, pool, &plan);
+    for (enum part part = PART_DELAYS; part < PARTS; part++) {
+        if (restore_part(in, pool, part)) {
+            leave_range(&in->stream);
+        }
+    }
+    if (in->stream.applying) {
+        pass_on_unlisted(pool);
+        reopen(call->worker, pool);
+    }
+}
+
+/** For a pool that the snapshot lacks. */
+static void empty_pool(struct snapshot_reader *in, const struct snapshot_call *call,
+                       entreg_pool *pool) {
+    in->stream.tag = pool->config.tag;
+    require(
+        &in->stream, call->options.allow_changes,
+        "the snapshot's pools have other tags than the registry's: a new pool needs allow_changes");
+    require(&in->stream, in->floors[pool->config.tag] < table_of(pool)->last_generation,
+            "a new pool's tag has spent all its generations in the snapshot");
+    in->stream.tag = 0;
+    if (in->stream.applying && in->partial && !is_deterministic(pool->registry)) {
+        /* The pool may have existed at the save, so the restored pools may have its handles, and
+         * later snapshots must say that they were issued. */
+        er_tags_remember(&pool->registry->tags, table_of(pool));
+    }
+    if (in->stream.applying) {
+        er_pool_reset(pool);
+        reopen(call->worker, pool);
+        if (has_lanes(&pool->lanes)) {
+            er_pool_refill_lanes(pool);
+        }
+    }
+}
+
+/** For a pool that the registry lacks. Its tag's next pool must start above all its generations. */
+static void drop_saved_pool(struct snapshot_reader *in, const struct snapshot_call *call) {
+    require(&in->stream, call->options.allow_changes,
+            "the snapshot has a pool that the registry lacks, which needs allow_changes");
+    uint32_t highest = in->floors[in->pool.tag];
+    enter_part(in, PART_SLOTS);
+    for (struct saved_group group = {0}; er_next_group(in, &group);) {
+        highest = max_u32(highest, group.fill);
+        for (size_t at = 0; at < count_bits(group.listed); at++) {
+            highest = max_u32(highest, entry_generation(group.entries + at * sizeof(uint32_t)));
+        }
+    }
+    leave_range(&in->stream);
+    if (in->stream.applying) {
+        er_tags_set_floor(&call->worker->registry->tags, in->pool.tag, highest);
+    }
+}
+
+/* ---- The registry ---- */
+
+/** Refuses a saved pool whose name now belongs to a pool with another tag, or whose tag has gone by
+ *  default to a pool with another name. Any other new name is a renaming. */
+static void check_names(struct snapshot_reader *in, const struct snapshot_call *call,
+                        atomic64 *saved_tags) {
+    const entreg_registry *registry = call->worker->registry;
+    atomic64 same_name[TAGS / 64] = {0};
+    while (er_next_pool(in)) {
+        const entreg_pool *pool = pool_with_tag(registry, in->pool.tag);
+        bitmap_add(saved_tags, in->pool.tag, RELAXED);
+        if (pool && name_equals(in->pool.name, pool->name)) {
+            bitmap_add(same_name, in->pool.tag, RELAXED);
+        }
+    }
+    while (in->stream.version >= 2 && er_next_pool(in)) {
+        if (bitmap_has(same_name, in->pool.tag, RELAXED) || name_equals(in->pool.name, "")) {
+            continue;
+        }
+        FOR_EACH_POOL(pool, registry) {
+            const uint32_t tag = pool->config.tag;
+            const bool chosen = bitmap_has(call->tags, tag, RELAXED) ||
+                                bitmap_has(call->tags, in->pool.tag, RELAXED);
+            require(&in->stream,
+                    !chosen || bitmap_has(same_name, tag, RELAXED) ||
+                        !name_equals(in->pool.name, pool->name),
+                    "a pool has another tag than the snapshot's pool of that name: set each pool's "
+                    "tag in its configuration");
+        }
+        const entreg_pool *heir = pool_with_tag(registry, in->pool.tag);
+        require(&in->stream,
+                !heir || !heir->has_default_tag || !bitmap_has(call->tags, in->pool.tag, RELAXED),
+                "a pool with a default tag has another name than the snapshot's pool of that tag: "
+                "set its tag, to the saved one if it was renamed and otherwise to a new one");
+    }
+}
+
+static void restore_pools(struct snapshot_reader *in, const struct snapshot_call *call,
+                          const atomic64 *saved_tags) {
+    entreg_registry *registry = call->worker->registry;
+    FOR_EACH_POOL_IN(pool, registry, call->tags) {
+        if (!bitmap_has(saved_tags, pool->config.tag, RELAXED)) {
+            empty_pool(in, call, pool);
+        }
+    }
+    while (er_next_pool(in)) {
+        entreg_pool *pool = pool_with_tag(registry, in->pool.tag);
+        if (bitmap_has(call->tags, in->pool.tag, RELAXED)) {
+            pool ? restore_pool(in, call, pool) : drop_saved_pool(in, call);
+        }
+    }
+}
+
+static void restore_tags(struct snapshot_reader *in, entreg_registry *registry,
+                         const atomic64 *known_tags, struct history *history) {
+    enter_range(&in->stream, in->history);
+    er_tags_restore(&in->stream, &registry->tags, known_tags, history);
+    FOR_EACH_BIT(tag, known_tags, in->stream.applying ? TAGS : 0, RELAXED) {
+        er_tags_set_floor(&registry->tags, tag, in->floors[tag]);
+    }
+}
+
+static void restore_clock(const struct snapshot_reader *in, entreg_registry *registry) {
+    FOR_EACH_ACTIVE_POOL(pool, registry) {
+        er_delay_shift(&pool->slots.delay, in->clock_ns - sync_load(&registry->clock_ns, RELAXED));
+    }
+    sync_store(&registry->ticks, in->ticks, RELAXED);
+    sync_store(&registry->clock_ns, in->clock_ns, RELAXED);
+}
+
+static struct outcome restore(const struct snapshot_call *call, const uint8_t *bytes, size_t size) {
+    entreg_registry *registry = call->worker->registry;
+    if (er_anyone_reading(registry)) {
+        return (struct outcome){ENTREG_BUSY, "a section is open", 0};
+    }
+    FOR_EACH_POOL_IN(pool, registry, call->tags) {
+        if (er_pool_is_held(pool)) {
+            return (struct outcome){ENTREG_BUSY, "a hold remains", pool->config.tag};
+        }
+    }
+    struct snapshot_reader in;
+    struct history history = {0};
+    atomic64 saved_tags[TAGS / 64] = {0};
+    atomic64 known_tags[TAGS / 64] = {0}; /* the chosen tags whose floors the restore sets */
+    if (er_open_snapshot(&in, bytes, size)) {
+        require(&in.stream, in.lanes == registry->config.lanes,
+                "the registry's lanes differ from the snapshot's");
+        require(&in.stream, in.lag_ticks == registry->config.lag_ticks,
+                "the registry's lag_ticks differ from the snapshot's");
+        check_names(&in, call, saved_tags);
+        for (uint32_t word = 0; word < TAGS / 64; word++) {
+            /* A deterministic pool that a partial snapshot lacks must not keep its past. */
+            const uint64_t partial =
+                sync_load(&saved_tags[word], RELAXED) |
+                (is_deterministic(registry) ? sync_load(&registry->tags.used[word], RELAXED) : 0);
+            sync_store(&known_tags[word],
+                       sync_load(&call->tags[word], RELAXED) & (in.partial ? partial : UINT64_MAX),
+                       RELAXED);
+        }
+        restore_tags(&in, registry, known_tags, &history);
+        restore_pools(&in, call, saved_tags);
+    }
+    if (in.stream.problem) {
+        return (struct outcome){ENTREG_INVALID, in.stream.problem, in.stream.problem_tag};
+    }
+    if (!er_tags_allocate(&registry->tags, &history)) {
+        return (struct outcome){ENTREG_NO_MEMORY,
+                                "there is no memory for the generations of destroyed pools", 0};
+    }
+    /* Finalizers may spawn into the other pools, so they run in lane 0, as in a tick. */
+    const uint32_t own_lane = call->worker->lane;
+    call->worker->lane = is_deterministic(registry) ? 0 : own_lane;
+    er_finalize_all(call->worker, call->tags);
+    call->worker->lane = own_lane;
+    in.stream.applying = true;
+    restore_clock(&in, registry);
+    restore_tags(&in, registry, known_tags, &history);
+    restore_pools(&in, call, saved_tags);
+    er_families_relink(&registry->families, call->tags);
+    /* No section is open, so no row of any pool needs its mark. */
+    memset(registry->lag_marks.rows, 0, sizeof registry->lag_marks.rows);
+    sync_store(&registry->closing, 0, RELAXED);
+    return (struct outcome){0};
+}
+
+entreg_status entreg_restore_with_sized(entreg_worker *worker,
+                                        const entreg_snapshot_options *options, size_t options_size,
+                                        const void *buffer, size_t size, const char **problem) {
+    struct snapshot_call call;
+    struct outcome outcome = er_snapshot_begin_between_frames(&call, worker, options, options_size);
+    if (outcome.status == ENTREG_OK) {
+        outcome = er_snapshot_end(&call, restore(&call, buffer, size));
+    }
+    return er_deliver_outcome(&call, outcome, problem);
+}
+
+entreg_status entreg_restore(entreg_worker *worker, const void *buffer, size_t size,
+                             const char **problem) {
+    return entreg_restore_with(worker, NULL, buffer, size, problem);
+}

@@ -1,0 +1,82 @@
+/* The moments of an entity's life that several calls share, with what each feature does then. The
+ * caller has begun a call on the worker. */
+#ifndef ENTREG_LIFE_H
+#define ENTREG_LIFE_H
+
+#include "world/worker.h"
+
+/* ---- Birth: spawn.c and reserve.c ---- */
+
+/** Takes `count` slots or none, and writes the handles that they will issue to every `step`th
+ *  element of `handles`. */
+entreg_status er_take_slots(entreg_worker *worker, entreg_pool *pool, uint32_t count,
+                            entreg_handle *handles, size_t step);
+
+/** Frees a slot of an ordinary pool that the caller has taken and not used. */
+void er_return_slot(entreg_pool *pool, entreg_handle handle);
+
+/** Fills a slot that the caller has taken, and that nobody else can see yet. */
+static ALWAYS_INLINE void fill_slot(const entreg_pool *pool, uint32_t index, const void *init) {
+    unpoison_slots(table_of(pool), index, 1);
+    copy_payload(payload_at(table_of(pool), index), init, pool->config.payload_size);
+    columns_zero(&pool->columns, index);
+}
+
+/** Reserves a slot that the caller has taken. `flags` are WORD_FLAGS. */
+void er_reserve_taken(const entreg_worker *worker, entreg_pool *pool, entreg_handle handle,
+                      uint32_t flags);
+
+/** Makes a reserved entity alive, or returns false. `pool` has the handle's slot, or is NULL. */
+bool er_publish(entreg_worker *worker, entreg_pool *pool, entreg_handle handle);
+
+/** The same for the tick, if the slot is PENDING. */
+void er_publish_pending(entreg_worker *worker, entreg_pool *pool, uint32_t index);
+
+/** Call it when a slot's word has become live. */
+static ALWAYS_INLINE void note_birth(entreg_worker *worker, entreg_pool *pool, uint32_t index) {
+    if (pool->config.journal) {
+        list_cache(worker, pool);
+        journal_note_birth(&pool->journal, worker->id, index);
+    }
+}
+
+/* ---- Death: kill.c ---- */
+
+/** Makes the next tick look at the slot's zone and family. */
+static ALWAYS_INLINE void note_change(const entreg_pool *pool, uint32_t index) {
+    if (has_zones(pool)) {
+        zones_note_change(&pool->zones, index);
+    }
+    if (pool->config.parents) {
+        parents_note_change(&pool->parents, index);
+    }
+}
+
+/** Kills an entity of this pool if it is in `state`, which is ALIVE or DYING. */
+bool er_kill(entreg_worker *worker, entreg_pool *pool, entreg_handle handle, enum slot_state state);
+
+/** For the tick: kills at most SORTED_ROOM entities, whether they are alive or dying. They do not
+ *  wait for the end of the worker's section, as its own kills would. */
+void er_kill_for_tick(entreg_worker *worker, entreg_pool *pool, const entreg_handle *handles,
+                      uint32_t count);
+
+/* ---- Recycling: recycle.c ---- */
+
+/** Makes a slot that nobody can reach free in the bitmap. If it has used its last generation, it
+ *  retires instead, so that no handle repeats. */
+void er_release_slot(entreg_pool *pool, struct worker_cache *cache, uint32_t index,
+                     uint32_t generation);
+
+/** Recycles at most `budget` of the entries that are `due` in the dead log of the cache `number`,
+ *  and returns how many. The caller holds that log's `collecting` flag. */
+size_t er_recycle_due(entreg_worker *worker, entreg_pool *pool, uint32_t number,
+                      struct log_range due, size_t budget);
+
+/** Recycles from 1 to `budget` slots of a deterministic pool's first row, and returns how many. */
+uint32_t er_recycle_from_row(entreg_worker *worker, entreg_pool *pool, uint32_t budget);
+
+/** Marks the registry and the pools in the bitmap `tags` as closing, and finalizes every entity
+ *  there with no grace period. The caller must then reset or free those pools. */
+void er_finalize_all(entreg_worker *worker, const atomic64 *tags);
+
+#endif

@@ -1,0 +1,30 @@
+/* The calls of parent.h. */
+#include "world/worker.h"
+
+entreg_status entreg_set_parent(entreg_worker *worker, entreg_handle child, entreg_handle parent) {
+    if (!begin_call(worker)) {
+        return ENTREG_INVALID;
+    }
+    entreg_pool *pool = pool_of_slot(worker->registry, child);
+    if ((pool && !pool->config.parents) ||
+        !er_could_be_parent(&worker->registry->families, parent)) {
+        return end_call_with(worker, ENTREG_INVALID);
+    }
+    open_section(worker);
+    const entreg_status status =
+        pool ? er_parents_request(&pool->parents, child, parent) : ENTREG_STALE;
+    close_section(worker);
+    return end_call_with(worker, status);
+}
+
+entreg_handle entreg_parent_of(entreg_section section, entreg_handle child) {
+    return may_read(section, NULL) ? er_parent_of(&section.worker->registry->families, child)
+                                   : ENTREG_NULL;
+}
+
+size_t entreg_children_of(entreg_section section, entreg_handle parent, entreg_handle *children,
+                          size_t room) {
+    return (children || room == 0) && may_read(section, NULL)
+               ? er_children_of(&section.worker->registry->families, parent, children, room)
+               : 0;
+}

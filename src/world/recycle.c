@@ -1,0 +1,229 @@
+/* Recycling: running a dead entity's finalizer, and making its slot free. */
+#include "world/life.h"
+
+static ALWAYS_INLINE void run_finalizer(entreg_worker *worker, const entreg_pool *pool,
+                                        uint32_t index, uint32_t word) {
+    set_in_callback(worker, true);
+    pool->config.finalize(worker, handle_in(table_of(pool), index, word),
+                          payload_at(table_of(pool), index), pool->config.context);
+    set_in_callback(worker, false);
+}
+
+/** Leaves nothing of the last entity for the slot's next one. */
+static ALWAYS_INLINE void clear_slot(const entreg_pool *pool, uint32_t index) {
+    poison_slot(table_of(pool), index);
+    if (has_zones(pool)) {
+        zones_on_recycle(&pool->zones, index);
+    }
+    if (pool->config.parents) {
+        parents_on_recycle(&pool->parents, index);
+    }
+}
+
+void er_release_slot(entreg_pool *pool, struct worker_cache *cache, uint32_t index,
+                     uint32_t generation) {
+    const bool spent = generation == table_of(pool)->last_generation;
+    clear_slot(pool, index);
+    set_state(table_of(pool), index, spent ? SLOT_RETIRED : SLOT_FREE, generation);
+    count_event(&pool->slots, cache, index, spent ? EVENT_RETIRE : EVENT_FREE);
+    if (!spent) {
+        er_alloc_free(&pool->slots.alloc, mask_of(index));
+    }
+}
+
+/* What recycling has to do for single slots, which can be decided once for many. */
+struct slot_work {
+    uint64_t pool_holds;
+    bool holds, finalize, unusable, clear;
+};
+
+/** Call it after the grace period. */
+static struct slot_work work_in(const entreg_pool *pool) {
+    return (struct slot_work){
+        .pool_holds = pool_holds_in_use(&pool->pool_holds),
+        .holds = pool->config.holds,
+        .finalize = pool->config.finalize != NULL,
+        .unusable = sync_load(&pool->slots.dead.unusable, RELAXED) != 0,
+        .clear = has_zones(pool) || pool->config.parents || under_asan(),
+    };
+}
+
+static ALWAYS_INLINE void prefetch_for_work(const entreg_pool *pool, struct slot_work work,
+                                            uint32_t index) {
+    if (work.finalize) {
+        PREFETCH(word_at(table_of(pool), index));
+        PREFETCH(payload_at(table_of(pool), index));
+    }
+    if (work.holds) {
+        PREFETCH(&pool->holds.counts[index]);
+    }
+    if (work.clear && has_zones(pool)) {
+        PREFETCH_TO_WRITE(&pool->zones.table.slots[index]);
+    }
+}
+
+enum recycled {
+    SLOT_IS_HELD,     /* its last drop will hand it back */
+    SLOT_IS_RELEASED, /* it is fixed or retired, and needs nothing more */
+    SLOT_IS_REUSABLE  /* the caller must count it as free, and then pass it on */
+};
+
+static ALWAYS_INLINE enum recycled recycle_slot(entreg_worker *worker, entreg_pool *pool,
+                                                struct slot_work work, uint32_t index) {
+    const struct slot_table *table = table_of(pool);
+    ASSERT(table->config, word_state(peek_word(table, index)) == SLOT_DEAD,
+           "a slot is recycled, but is not dead");
+    if ((work.holds && er_holds_defer(&pool->holds, index)) ||
+        pool_holds_defer(&pool->pool_holds, work.pool_holds, index)) {
+        count_event(&pool->slots, cache_of(pool, worker), index, EVENT_DEFER);
+        return SLOT_IS_HELD;
+    }
+    const uint32_t word = work.finalize || work.unusable ? peek_word(table, index) : 0;
+    if (work.finalize) {
+        run_finalizer(worker, pool, index, word);
+    }
+    if (work.unusable && is_unusable(table, index, word_generation(word))) {
+        count_unusable(&pool->slots.dead, false);
+        er_release_slot(pool, cache_of(pool, worker), index, word_generation(word));
+        return SLOT_IS_RELEASED;
+    }
+    if (work.clear) {
+        clear_slot(pool, index);
+    }
+    return SLOT_IS_REUSABLE;
+}
+
+/* ---- In an ordinary registry ---- */
+
+/** Counts `freed` more slots as free, and makes the entries before `end` ready. */
+static ALWAYS_INLINE void make_ready(entreg_pool *pool, struct worker_cache *cache,
+                                     struct dead_log *dead, uint32_t freed, log_cursor end) {
+    count_events(&pool->slots, cache, false, EVENT_FREE, freed);
+    dead_log_free_to(dead, end);
+}
+
+static ALWAYS_INLINE size_t visit_due(entreg_worker *worker, entreg_pool *pool, uint32_t number,
+                                      struct log_range due, size_t budget, struct slot_work work) {
+    struct dead_log *dead = &pool->slots.caches[number].dead;
+    struct worker_cache *cache = cache_of(pool, worker);
+    size_t count = 0;
+    struct log_run next = er_range_next(&due, MAX_RUN);
+    while (next.count != 0 && count < budget) {
+        const struct log_run run = next;
+        next = er_range_next(&due, MAX_RUN);
+        uint32_t at = 0;
+        uint32_t freed = 0;
+        bool must_spill = false;
+        for (; at < run.count && count < budget; at++) {
+            if (at < next.count) {
+                prefetch_for_work(pool, work, run_entry(next, at));
+            }
+            const enum recycled outcome = recycle_slot(worker, pool, work, run_entry(run, at));
+            count += outcome != SLOT_IS_HELD;
+            freed += outcome == SLOT_IS_REUSABLE;
+            if (UNLIKELY(outcome != SLOT_IS_REUSABLE)) {
+                sync_store32(&run.entries[at], HOLE, RELAXED);
+                must_spill |= er_dead_add_hole(&pool->slots);
+            }
+            if (work.finalize) { /* The next finalizer may be slow, or may spawn. */
+                make_ready(pool, cache, dead, freed, cursor_plus(run.start, at + 1));
+                freed = 0;
+            }
+        }
+        make_ready(pool, cache, dead, freed, cursor_plus(run.start, at));
+        if (UNLIKELY(must_spill)) {
+            er_dead_spill(&pool->slots, number, UINT32_MAX);
+        }
+    }
+    return count;
+}
+
+size_t er_recycle_due(entreg_worker *worker, entreg_pool *pool, uint32_t number,
+                      struct log_range due, size_t budget) {
+    const struct slot_work work = work_in(pool);
+    if (work.holds || work.unusable || work.clear || (work.finalize && work.pool_holds != 0)) {
+        return visit_due(worker, pool, number, due, budget, work);
+    }
+    /* The compiler makes a shorter loop for each of the two common cases. */
+    if (work.finalize) {
+        return visit_due(worker, pool, number, due, budget, (struct slot_work){.finalize = true});
+    }
+    if (work.pool_holds != 0) {
+        return visit_due(worker, pool, number, due, budget,
+                         (struct slot_work){.pool_holds = work.pool_holds});
+    }
+    struct dead_log *dead = &pool->slots.caches[number].dead;
+    const uint32_t count = due.left < budget ? due.left : (uint32_t)budget;
+    if (count != 0) {
+        make_ready(pool, cache_of(pool, worker), dead, count, er_dead_after(dead, due, count));
+    }
+    return count;
+}
+
+/* ---- In a deterministic registry ---- */
+
+uint32_t er_recycle_from_row(entreg_worker *worker, entreg_pool *pool, uint32_t budget) {
+    const struct slot_table *table = table_of(pool);
+    const struct slot_work work = work_in(pool);
+    struct worker_cache *cache = cache_of(pool, worker);
+    struct taken_run run;
+    const uint32_t count = er_lag_take(&pool->slots, budget, &run);
+    for (uint32_t at = 0; at < count; at++) {
+        prefetch_for_work(pool, work, run.entries[at]);
+    }
+    uint32_t freed = 0;
+    for (uint32_t at = 0; at < count; at++) {
+        const uint32_t index = run.entries[at];
+        if (recycle_slot(worker, pool, work, index) == SLOT_IS_REUSABLE) {
+            set_state(table, index, SLOT_FREE, word_generation(peek_word(table, index)));
+            count_events(&pool->slots, cache, false, EVENT_FREE, 1);
+            run.entries[freed++] = index;
+        }
+    }
+    er_alloc_free_all(&pool->slots.alloc, run.entries, freed);
+    return count;
+}
+
+/* ---- At the end of a pool ---- */
+
+/** Returns whether there was anything to finalize. */
+static bool finalize_pool(entreg_worker *worker, entreg_pool *pool) {
+    const struct slot_table *table = table_of(pool);
+    bool any = false;
+    /* Kill them all first, so that no finalizer can resolve an entity that is already finalized. */
+    FOR_EACH_TAKEN_SLOT(index, table) {
+        const uint32_t word = peek_word(table, index);
+        const enum slot_state state = word_state(word);
+        /* The payload of any other reservation still belongs to the caller. */
+        if (is_occupied(state) || state == SLOT_PENDING || (word & FILLED_BY_HOOK)) {
+            set_state(table, index, SLOT_DEAD, word_generation(word));
+            note_change(pool, index);
+            any = true;
+        }
+    }
+    FOR_EACH_TAKEN_SLOT(index, table) {
+        const uint32_t word = peek_word(table, index);
+        if (word_state(word) == SLOT_DEAD) {
+            run_finalizer(worker, pool, index, word);
+            set_state(table, index, SLOT_FREE, word_generation(word));
+        }
+    }
+    return any;
+}
+
+void er_finalize_all(entreg_worker *worker, const atomic64 *tags) {
+    sync_store(&worker->registry->closing, 1, RELAXED);
+    FOR_EACH_POOL_IN(pool, worker->registry, tags) {
+        sync_store(&pool->closing, 1, RELAXED);
+        if (pool->config.finalize) {
+            er_dead_settle(&pool->slots);
+        }
+    }
+    /* Repeat, because a finalizer can publish a reserved entity in a pool that is already done. */
+    for (bool any = true; any;) {
+        any = false;
+        FOR_EACH_POOL_IN(pool, worker->registry, tags) {
+            any |= pool->config.finalize && finalize_pool(worker, pool);
+        }
+    }
+}
