@@ -12,7 +12,7 @@ bool any_pool_lacks_finalizer(void) {
 }
 
 static bool is_handed_over(const struct slot *slot) {
-    return slot->life == RESERVED && slot->entity.publishes_at_tick;
+    return slot->life == RESERVED && (slot->entity.publishes_at_tick || slot->entity.was_loaded);
 }
 
 void check_finalized(const struct pool *pool) {
@@ -148,8 +148,9 @@ static bool check(entreg_handle handle, const void *bytes, size_t size) {
 
 static void load(entreg_handle handle, void *payload, const void *bytes, size_t size) {
     static const uint8_t zeroes[MOST_PAYLOAD_BYTES];
-    check(handle, bytes, size);
     const size_t payload_size = pool_of(handle)->config.payload_size;
+    /* An import gives the new handle, but the padding is that of the saved one. */
+    CHECK(model.in_import ? size - payload_size < 3 : check(handle, bytes, size));
     CHECK(memcmp(payload, zeroes, payload_size) == 0);
     invert(payload, bytes, payload_size);
 }

@@ -18,8 +18,7 @@ bool slots_may_be_kept_from(const struct worker *worker, const struct pool *pool
     return model.in_callback;
 }
 
-static unsigned spawn_answers(const struct worker *worker, const struct pool *pool,
-                              uint32_t count) {
+unsigned spawn_answers(const struct worker *worker, const struct pool *pool, uint32_t count) {
     if (pool->is_closing) {
         return INVALID;
     }
@@ -36,6 +35,14 @@ static unsigned spawn_answers(const struct worker *worker, const struct pool *po
     return FULL | (model.in_callback ? WAITING : 0);
 }
 
+void follow_taking(struct worker *worker, struct pool *pool, uint32_t count, bool was_granted) {
+    if (is_deterministic()) {
+        follow_lane(worker, pool, count, was_granted);
+    } else if (worker->depth != 0) {
+        *claims_of(worker, pool) = true;
+    }
+}
+
 /** Judges a call that takes `count` slots of the library's choice, and starts their entities. */
 static bool took_slots(const char *call, entreg_status status, struct worker *worker,
                        struct pool *pool, const entreg_handle *handles, uint32_t count,
@@ -43,11 +50,7 @@ static bool took_slots(const char *call, entreg_status status, struct worker *wo
     follow_retirements(pool);
     const bool ok = answered(call, status, spawn_answers(worker, pool, count));
     add_to_history(pool, status);
-    if (is_deterministic()) {
-        follow_lane(worker, pool, count, ok);
-    } else if (worker->depth != 0) {
-        *claims_of(worker, pool) = true;
-    }
+    follow_taking(worker, pool, count, ok);
     for (uint32_t i = 0; i < count; i++) {
         if (!ok) {
             CHECK_EQUAL(handles[i], ENTREG_NULL);
@@ -66,15 +69,58 @@ static bool took_slots(const char *call, entreg_status status, struct worker *wo
     return ok;
 }
 
+#define SPAWN_AS_CASE(size)                                                                        \
+    case size: {                                                                                   \
+        struct payload {                                                                           \
+            uint8_t bytes[size];                                                                   \
+        };                                                                                         \
+        return ENTREG_SPAWN_AS(struct payload, worker->real, pool->real,                           \
+                               (const struct payload *)init, out);                                 \
+    }
+
+/** Spawns as a type of `size` bytes, which is one of those that choose_config gives, but not 0. */
+static entreg_status spawn_as(size_t size, const struct worker *worker, const struct pool *pool,
+                              const void *init, entreg_handle *out) {
+    switch (size) {
+        SPAWN_AS_CASE(1)
+        SPAWN_AS_CASE(3)
+        SPAWN_AS_CASE(5)
+        SPAWN_AS_CASE(8)
+        SPAWN_AS_CASE(12)
+        SPAWN_AS_CASE(16)
+        SPAWN_AS_CASE(27)
+        SPAWN_AS_CASE(40)
+        SPAWN_AS_CASE(64)
+        SPAWN_AS_CASE(MOST_PAYLOAD_BYTES)
+    default:
+        abort();
+    }
+}
+
+static void spawn_as_another_type(struct worker *worker, struct pool *pool) {
+    static const size_t sizes[] = {1, 8, 16, 64};
+    const size_t size = CHOOSE_OF(sizes);
+    entreg_handle handle = NOT_WRITTEN;
+    if (size != pool->config.payload_size) {
+        TRACE(worker, "SPAWN_AS %zu bytes in pool %" PRIu32, size, pool->config.tag);
+        answered("SPAWN_AS", spawn_as(size, worker, pool, NULL, &handle), INVALID);
+        CHECK_EQUAL(handle, ENTREG_NULL);
+    }
+}
+
 void spawn_one(struct worker *worker, struct pool *pool) {
     uint8_t init[MOST_PAYLOAD_BYTES];
     const uint64_t pattern = one_in(4) ? 0 : choose_bits();
     write_pattern(init, pool->config.payload_size, pattern);
     entreg_handle handle = NOT_WRITTEN;
-    TRACE(worker, "spawn in pool %" PRIu32, pool->config.tag);
+    const bool is_typed = one_in(2) && pool->config.payload_size != 0;
+    const char *call = is_typed ? "SPAWN_AS" : "spawn";
+    const void *given = pattern != 0 ? init : NULL;
+    TRACE(worker, "%s in pool %" PRIu32, call, pool->config.tag);
     const entreg_status status =
-        entreg_spawn(worker->real, pool->real, pattern != 0 ? init : NULL, &handle);
-    if (took_slots("spawn", status, worker, pool, &handle, 1, ALIVE)) {
+        is_typed ? spawn_as(pool->config.payload_size, worker, pool, given, &handle)
+                 : entreg_spawn(worker->real, pool->real, given, &handle);
+    if (took_slots(call, status, worker, pool, &handle, 1, ALIVE)) {
         slot_of(handle)->entity.pattern = pattern;
     }
 }
@@ -195,16 +241,19 @@ static struct slot *change(const char *name, entreg_status (*call)(entreg_worker
     return slot;
 }
 
-static void publish(struct worker *worker, struct pool *pool) {
-    const entreg_handle handle = choose_handle(pool, RESERVED);
+void follow_publish(struct pool *pool, struct slot *slot) {
+    slot->life = ALIVE;
+    pool->had_requests |= slot->entity.moves || slot->entity.changes_parent;
+}
+
+static void publish(struct worker *worker, entreg_handle handle) {
     struct slot *slot = change("publish", entreg_publish, worker, handle, RESERVED);
     if (slot) {
-        slot->life = ALIVE;
+        follow_publish(pool_of(handle), slot);
     }
 }
 
-static void publish_at_tick(struct worker *worker, struct pool *pool) {
-    const entreg_handle handle = choose_handle(pool, RESERVED);
+static void publish_at_tick(struct worker *worker, entreg_handle handle) {
     struct slot *slot = change("publish_at_tick", entreg_publish_at_tick, worker, handle, RESERVED);
     if (slot) {
         slot->entity.publishes_at_tick = pool_of(handle)->had_requests = true;
@@ -213,9 +262,28 @@ static void publish_at_tick(struct worker *worker, struct pool *pool) {
 
 static void cancel(struct worker *worker, entreg_handle handle) {
     struct slot *slot = change("cancel", entreg_cancel, worker, handle, RESERVED);
-    if (slot) {
+    if (slot && slot->entity.was_loaded && pool_of(handle)->config.finalize) {
+        /* It was never published, so it leaves no corpse and is in no journal. */
+        mark_dead(pool_of(handle), slot, NULL);
+        slot->entity.is_corpse = false;
+        slot->entity.birth_was_listed = slot->entity.death_was_listed = true;
+    } else if (slot) {
         release_slot(pool_of(handle), slot);
     }
+}
+
+void end_reservation(struct worker *worker, entreg_handle handle) {
+    static void (*const ends[])(struct worker *, entreg_handle) = {publish, publish, publish,
+                                                                   publish_at_tick, cancel};
+    CHOOSE_OF(ends)(worker, handle);
+}
+
+static void publish_one(struct worker *worker, struct pool *pool) {
+    publish(worker, choose_handle(pool, RESERVED));
+}
+
+static void publish_one_at_tick(struct worker *worker, struct pool *pool) {
+    publish_at_tick(worker, choose_handle(pool, RESERVED));
 }
 
 static void cancel_one(struct worker *worker, struct pool *pool) {
@@ -281,12 +349,13 @@ static void clear_pool(struct worker *worker, struct pool *pool) {
 
 const struct operation entity_operations[] = {
     {"spawn", spawn_one, 36, OK | FULL | WAITING | INVALID},
+    {"SPAWN_AS", spawn_as_another_type, 2, OK | FULL | WAITING | INVALID},
     {"spawn_many", spawn_many, 14, OK | FULL | WAITING | INVALID},
     {"reserve", reserve, 8, OK | FULL | WAITING | INVALID},
     {"reserve_at", reserve_at, 6, OK | FULL | WAITING | BUSY | INVALID},
     {"reserve_exact", reserve_exact, 4, OK | STALE | WAITING | BUSY | INVALID},
-    {"publish", publish, 10, OK | STALE},
-    {"publish_at_tick", publish_at_tick, 6, OK | STALE},
+    {"publish", publish_one, 10, OK | STALE},
+    {"publish_at_tick", publish_one_at_tick, 6, OK | STALE},
     {"cancel", cancel_one, 5, OK | STALE},
     {"kill", kill_one, 28, OK | STALE},
     {"kill_at_tick", kill_at_tick, 8, OK | STALE},

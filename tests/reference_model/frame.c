@@ -19,6 +19,11 @@ uint64_t choose_duration(void) {
     return one_in(12) ? CHOOSE_OF(extreme) : CHOOSE_OF(usual);
 }
 
+uint32_t choose_tick_budget(void) {
+    static const uint32_t budgets[] = {1, 1, 2, 3, 7, 63, 64, 200, UINT32_MAX};
+    return is_deterministic() && one_in(2) ? CHOOSE_OF(budgets) : 0;
+}
+
 /** Often aims at the end of a corpse's delay, or moves on by less than a batch's width. */
 static uint64_t choose_elapsed(const struct pool *pool) {
     const uint64_t delay_ns = pool->config.reuse_delay_ns;
@@ -42,8 +47,41 @@ static void mark_what_is_due(const struct pool *pool) {
         struct entity *entity = &slot->entity;
         entity->is_due =
             slot->life == DEAD && !entity->is_corpse &&
-            (is_deterministic() ? model.world.ticks - entity->hidden_tick == model.config.lag_ticks
+            (is_deterministic() ? model.world.ticks - entity->hidden_tick >= model.config.lag_ticks
                                 : is_promised);
+    }
+}
+
+struct due_slot {
+    uint64_t age;
+    uint32_t tag;
+    struct slot *slot;
+};
+
+/** The oldest come first, then the lowest tag, and then the lowest slot. */
+static int compare_due(const void *left, const void *right) {
+    const struct due_slot *a = left, *b = right;
+    if (a->age != b->age) {
+        return a->age > b->age ? -1 : 1;
+    }
+    return a->tag != b->tag ? (a->tag > b->tag) - (a->tag < b->tag)
+                            : (a->slot > b->slot) - (a->slot < b->slot);
+}
+
+static void keep_to_tick_budget(void) {
+    static struct due_slot due[POOLS * MOST_SLOTS];
+    size_t count = 0;
+    EACH_POOL(pool) {
+        EACH_SLOT(slot, pool) {
+            if (slot->entity.is_due) {
+                due[count++] = (struct due_slot){model.world.ticks - slot->entity.hidden_tick,
+                                                 pool->config.tag, slot};
+            }
+        }
+    }
+    qsort(due, count, sizeof *due, compare_due);
+    while (count > model.config.tick_budget) {
+        due[--count].slot->entity.is_due = false;
     }
 }
 
@@ -114,6 +152,9 @@ void catch_up_with_delays(void) {
                 mark_what_is_due(pool);
             }
         }
+    }
+    if (call.delays_are_ahead && model.config.tick_budget != 0) {
+        keep_to_tick_budget();
     }
     call.delays_are_ahead = false;
 }

@@ -36,6 +36,9 @@ struct entity {
     /** Decides every byte of its columns. 0 stands for zeroes. */
     uint8_t column_pattern;
 
+    /** An import's `load` hook has filled its payload, which is then owed to the finalizer. */
+    bool was_loaded;
+
     /* Whether the last journal lists it, and whether any has. */
     bool is_in_born, is_in_died, birth_was_listed, death_was_listed;
 
@@ -43,8 +46,9 @@ struct entity {
     bool publishes_at_tick, is_claimed, moves, changes_parent;
     uint64_t claim, destination;
     entreg_handle next_parent;
-    /* A restore has abandoned that parent. From then on any other request wins. */
-    bool next_parent_is_abandoned, next_parent_yields;
+    bool next_parent_is_abandoned;
+    /* Any other request wins over one that an import made, or whose parent a restore abandoned. */
+    bool next_parent_yields, destination_yields;
     /* The claim that the tick under way decides. A callback's claim waits for the next tick. */
     bool has_closed_claim;
     uint64_t closed_claim;
@@ -171,7 +175,7 @@ struct model {
     uint64_t sections_opened, finalized;
     /** How many ticks the oldest section had lasted when the last tick ended. */
     uint64_t stalled_at_tick;
-    bool in_callback, allocation_fails;
+    bool in_callback, in_import, allocation_fails;
     /** A report to on_misuse that no failed call has accounted for yet. */
     const char *misuse;
     /** Sums up everything that deterministic mode promises to repeat. */
@@ -221,7 +225,7 @@ extern const struct operation pool_operations[], worker_operations[], entity_ope
     reading_operations[], frame_operations[], link_operations[], hold_operations[],
     zone_operations[], lane_operations[], snapshot_operations[], replay_operations[],
     parent_operations[], column_operations[], trim_operations[], pool_hold_operations[],
-    churn_operations[], callback_operations[];
+    churn_operations[], callback_operations[], import_operations[];
 
 /* ---- choices.c ---- */
 
@@ -342,12 +346,20 @@ bool is_watched(const struct entity *entity);
 void spawn_one(struct worker *worker, struct pool *pool);
 void spawn_many(struct worker *worker, struct pool *pool);
 bool slots_may_be_kept_from(const struct worker *worker, const struct pool *pool);
+unsigned spawn_answers(const struct worker *worker, const struct pool *pool, uint32_t count);
+/** Follows a call that has tried to take `count` slots, in the worker's lane or cache. */
+void follow_taking(struct worker *worker, struct pool *pool, uint32_t count, bool was_granted);
+/** Makes a reserved entity alive, which shows an import's requests to the next tick. */
+void follow_publish(struct pool *pool, struct slot *slot);
+void end_reservation(struct worker *worker, entreg_handle handle);
 void kill_handle(struct worker *worker, entreg_handle handle);
 void kill_one(struct worker *worker, struct pool *pool);
 void cancel_all(struct worker *worker, const struct pool *pool);
 
 /* frame.c and delays.c */
 void tick(struct worker *worker, uint64_t elapsed_ns);
+/** It is 0 for an ordinary registry. */
+uint32_t choose_tick_budget(void);
 void collect(struct worker *worker, struct pool *chosen);
 uint64_t choose_duration(void);
 /** Bring the model as far as the tick or drain under way has come when it calls back. */
@@ -402,6 +414,7 @@ void check_touched_bytes(const struct pool *pool, const entreg_pool_stats *stats
 
 /* zones.c */
 void move_one(struct worker *worker, struct pool *pool);
+uint64_t present_zone(const struct pool *pool, const struct slot *slot);
 void apply_moves(struct pool *pool);
 void audit_zones(entreg_section section, struct pool *pool);
 
@@ -433,6 +446,13 @@ void restore_pools(const struct worker *worker, struct selection selection, bool
 /** Starts again with a new registry, whose pools differ in ways that must not matter. */
 struct worker *recreate_registry(void);
 void forget_snapshot(void);
+/** The latest snapshot, or NULL. */
+const uint8_t *saved_bytes(size_t *size);
+/** The pool with this tag as it is in the latest snapshot, or NULL. */
+const struct pool *saved_pool(uint32_t tag);
+bool can_be_saved(struct selection selection);
+/** Whether the two have the same payloads, columns and features. */
+bool has_same_contents(const entreg_pool_config *now, const entreg_pool_config *then);
 
 /* audit.c */
 void audit(bool is_thorough);

@@ -26,7 +26,7 @@ static void apply_requests(const struct pool *pool) {
                 .child = handle_in(pool, slot),
                 .parent = slot->entity.next_parent_is_abandoned ? nobody_in(parent) : parent};
         }
-        slot->entity.changes_parent = false;
+        slot->entity.changes_parent &= slot->life == RESERVED;
     }
 }
 

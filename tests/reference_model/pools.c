@@ -40,8 +40,10 @@ void open_registry(void) {
     config->discard = config->allocator && !one_in(8) ? scribble : NULL;
     config->on_misuse = note_misuse;
     config->context = &model;
-    TRACE(NULL, "create max_workers=%" PRIu32 " lanes=%" PRIu32 " lag_ticks=%" PRIu32 "%s",
-          config->max_workers, config->lanes, config->lag_ticks,
+    TRACE(NULL,
+          "create max_workers=%" PRIu32 " lanes=%" PRIu32 " lag_ticks=%" PRIu32
+          " tick_budget=%" PRIu32 "%s",
+          config->max_workers, config->lanes, config->lag_ticks, config->tick_budget,
           config->discard     ? " allocator discard"
           : config->allocator ? " allocator"
                               : "");

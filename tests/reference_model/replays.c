@@ -53,10 +53,12 @@ static void replay_all(struct worker *worker, struct pool *pool) {
     replay(worker, NULL);
 }
 
-/** A parent in another pool is not rolled back, and so could change what happens in this one. */
+/** Another pool is not rolled back. Its parents, or its share of a tick_budget, could change what
+ *  happens in this one. */
 static void replay_one(struct worker *worker, struct pool *pool) {
     EACH_POOL(other) {
-        if (other != pool && other->config.parents && pool->config.parents) {
+        if (other != pool &&
+            ((other->config.parents && pool->config.parents) || model.config.tick_budget != 0)) {
             return;
         }
     }

@@ -5,13 +5,25 @@
 
 struct model model;
 
-static const struct operation *const areas[] = {
-    pool_operations,     worker_operations,   entity_operations,
-    reading_operations,  frame_operations,    link_operations,
-    hold_operations,     zone_operations,     lane_operations,
-    snapshot_operations, replay_operations,   parent_operations,
-    column_operations,   trim_operations,     pool_hold_operations,
-    churn_operations,    callback_operations, NULL};
+static const struct operation *const areas[] = {pool_operations,
+                                                worker_operations,
+                                                entity_operations,
+                                                reading_operations,
+                                                frame_operations,
+                                                link_operations,
+                                                hold_operations,
+                                                zone_operations,
+                                                lane_operations,
+                                                snapshot_operations,
+                                                replay_operations,
+                                                parent_operations,
+                                                column_operations,
+                                                trim_operations,
+                                                pool_hold_operations,
+                                                churn_operations,
+                                                callback_operations,
+                                                import_operations,
+                                                NULL};
 
 static struct operation operations[UINT8_MAX + 1];
 static uint32_t operation_count;
@@ -78,6 +90,7 @@ static void set_up(const struct sequence *sequence, const entreg_reclaimer *recl
     if (one_in(3)) {
         model.config.lanes = 1 + choose(LANES);
         model.config.lag_ticks = CHOOSE_OF(lags);
+        model.config.tick_budget = choose_tick_budget();
     }
     open_registry();
     begin_step(sequence->bytes[1]);

@@ -23,7 +23,7 @@ static void *copy_of(const void *bytes, size_t size) {
     return memcpy(copy, bytes, size);
 }
 
-static bool can_be_saved(struct selection selection) {
+bool can_be_saved(struct selection selection) {
     EACH_SELECTED(pool, selection) {
         if (pool->config.finalize && !pool->config.save && !pool->config.self_contained) {
             return false;
@@ -118,7 +118,12 @@ bool save_pools(const struct worker *worker, struct selection selection) {
     return true;
 }
 
-static const struct pool *saved_pool(uint32_t tag) {
+const uint8_t *saved_bytes(size_t *size) {
+    *size = saved.size;
+    return saved.bytes;
+}
+
+const struct pool *saved_pool(uint32_t tag) {
     for (size_t i = 0; i < POOLS; i++) {
         if (saved.world.pools[i].real && saved.world.pools[i].config.tag == tag &&
             is_selected(saved.selection, tag)) {
@@ -128,13 +133,17 @@ static const struct pool *saved_pool(uint32_t tag) {
     return NULL;
 }
 
-static bool can_take(const entreg_pool_config *now, const struct pool *old) {
-    const entreg_pool_config *then = &old->config;
-    return now->payload_size == then->payload_size && now->fixed_slots == then->fixed_slots &&
-           now->generation_bits == then->generation_bits && !now->save == !then->save &&
+bool has_same_contents(const entreg_pool_config *now, const entreg_pool_config *then) {
+    return now->payload_size == then->payload_size && !now->save == !then->save &&
            now->journal == then->journal && now->parents == then->parents &&
            now->columns == then->columns && now->column_count == then->column_count &&
-           !now->max_loaded_zones == !then->max_loaded_zones && now->capacity >= old->extent &&
+           !now->max_loaded_zones == !then->max_loaded_zones;
+}
+
+static bool can_take(const entreg_pool_config *now, const struct pool *old) {
+    const entreg_pool_config *then = &old->config;
+    return has_same_contents(now, then) && now->fixed_slots == then->fixed_slots &&
+           now->generation_bits == then->generation_bits && now->capacity >= old->extent &&
            now->max_loaded_zones >= (uint32_t)__builtin_popcountll(old->loaded_zones) &&
            (!is_deterministic() ||
             (now->capacity == then->capacity && now->min_free == then->min_free));
@@ -320,6 +329,7 @@ static void restore_elsewhere(struct worker *worker, struct pool *pool) {
     (void)pool;
     finish_frame(worker, ALL_POOLS);
     if (save_pools(worker, ALL_POOLS)) {
+        model.config.tick_budget = choose_tick_budget();
         restore_pools(recreate_registry(), ALL_POOLS, false);
     }
 }

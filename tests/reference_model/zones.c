@@ -34,7 +34,7 @@ static uint32_t count_loaded(const struct pool *pool) {
     return (uint32_t)__builtin_popcountll(pool->loaded_zones);
 }
 
-static uint64_t present_zone(const struct pool *pool, const struct slot *slot) {
+uint64_t present_zone(const struct pool *pool, const struct slot *slot) {
     return slot && resolves(slot) && slot->member == handle_in(pool, slot) ? slot->zone
                                                                            : ENTREG_NO_ZONE;
 }
@@ -50,8 +50,10 @@ static bool is_member(const struct pool *pool, const struct slot *slot, uint64_t
 
 static void request_move(struct pool *pool, struct slot *slot, uint64_t key) {
     struct entity *entity = &slot->entity;
-    if (!is_deterministic() || !entity->moves || key < entity->destination) {
+    if (!is_deterministic() || !entity->moves || entity->destination_yields ||
+        key < entity->destination) {
         entity->destination = key;
+        entity->destination_yields = false;
     }
     entity->moves = pool->had_requests = true;
 }
@@ -60,7 +62,7 @@ void apply_moves(struct pool *pool) {
     EACH_SLOT(slot, pool) {
         slot->zone = pending_zone(pool, slot);
         slot->member = slot->zone != ENTREG_NO_ZONE ? handle_in(pool, slot) : ENTREG_NULL;
-        slot->entity.moves = false;
+        slot->entity.moves &= slot->life == RESERVED;
     }
 }
 
@@ -106,7 +108,7 @@ static void publish_into(struct worker *worker, struct pool *pool) {
     if (answered("publish_into", entreg_publish_into(worker->real, handle, zone_key(zone)),
                  request_answers(handle, slot != NULL, zone)) &&
         slot) {
-        slot->life = ALIVE;
+        follow_publish(pool_of(handle), slot);
         request_move(pool_of(handle), slot, zone_key(zone));
     }
 }

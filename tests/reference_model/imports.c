@@ -1,0 +1,169 @@
+/* Importing the latest snapshot into the running world. Each saved pool goes to the one with its
+ * tag. The unit tests cover the matching of pools by name. */
+#include "model.h"
+
+static entreg_mapping map[POOLS * MOST_SLOTS];
+
+static uint32_t count_imported(struct selection selection, uint32_t tag) {
+    const struct pool *old = is_selected(selection, tag) ? saved_pool(tag) : NULL;
+    return old ? count_slots(old).all[ALIVE] : 0;
+}
+
+static bool every_saved_tag_has_a_pool(void) {
+    for (uint32_t tag = 1; tag <= ENTREG_MAX_TAG; tag++) {
+        if (saved_pool(tag) && !pool_of(tag)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool snapshot_matches(struct selection selection) {
+    EACH_POOL(pool) {
+        if (count_imported(selection, pool->config.tag) != 0 &&
+            !(can_be_saved(select_only(pool)) &&
+              has_same_contents(&pool->config, &saved_pool(pool->config.tag)->config))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/** It succeeds only if every pool has the slots, and any pool that lacks them may say why. */
+static unsigned slot_answers(const struct worker *worker, struct selection selection) {
+    unsigned success = OK;
+    unsigned refusals = 0;
+    EACH_POOL(pool) {
+        const uint32_t count = count_imported(selection, pool->config.tag);
+        const unsigned answers = count != 0 ? spawn_answers(worker, pool, count) : OK;
+        success &= answers;
+        refusals |= answers & ~(unsigned)OK;
+    }
+    return success | refusals;
+}
+
+static void inherit_parent(struct entity *entity, entreg_handle parent, struct selection selection,
+                           size_t count) {
+    const uint32_t tag = entreg_handle_tag(parent);
+    if (!saved_pool(tag) || !is_selected(selection, tag) || !pool_of(tag)->config.parents) {
+        return;
+    }
+    entity->changes_parent = entity->next_parent_yields = true;
+    entity->next_parent = make_handle(tag, 0, 0); /* A parent that was dead kills the child. */
+    for (size_t at = 0; at < count; at++) {
+        entity->next_parent = map[at].saved == parent ? map[at].imported : entity->next_parent;
+    }
+}
+
+static void follow_row(entreg_mapping row, struct selection selection, size_t count) {
+    struct pool *pool = pool_of(row.saved);
+    CHECK(pool && count_imported(selection, pool->config.tag) != 0);
+    const struct pool *old = saved_pool(pool->config.tag);
+    CHECK(entreg_handle_index(row.saved) < old->extent);
+    const struct slot *source = &old->slots[entreg_handle_index(row.saved)];
+    CHECK(source->life == ALIVE && handle_in(old, source) == row.saved);
+    CHECK(entreg_handle_index(row.imported) >= pool->config.fixed_slots);
+    CHECK_EQUAL(entreg_remap(map, count, row.saved), row.imported);
+
+    struct slot *slot = issue(pool, row.imported, RESERVED);
+    struct entity *entity = &slot->entity;
+    entity->pattern = source->entity.pattern;
+    entity->column_pattern = source->entity.column_pattern;
+    entity->was_loaded = pool->config.load != NULL;
+    entity->destination = present_zone(old, source);
+    entity->moves = entity->destination_yields = entity->destination != ENTREG_NO_ZONE;
+    if (source->family.child == row.saved && source->family.parent != ENTREG_NULL) {
+        inherit_parent(entity, source->family.parent, selection, count);
+    }
+    check_payload(pool, slot, entreg_reserved_payload(pool->real, row.imported));
+}
+
+static void import(struct worker *worker, struct selection selection) {
+    size_t size;
+    const uint8_t *bytes = saved_bytes(&size);
+    size_t expected = 0;
+    EACH_POOL(pool) {
+        expected += count_imported(selection, pool->config.tag);
+    }
+    const bool is_cut = one_in(16);
+    const bool is_valid = !is_cut && snapshot_matches(selection);
+    const size_t room = expected - (expected != 0 && one_in(16));
+    entreg_pool *pools[POOLS];
+    uint32_t refused_tag = 0;
+    entreg_snapshot_options options = options_for(selection, pools);
+    options.refused_tag = &refused_tag;
+    size_t count = SIZE_MAX;
+    const char *problem = "";
+    TRACE(worker, "import%s with room for %zu of %zu", is_cut ? " a cut copy" : "", room, expected);
+    trace_selection(selection);
+    model.in_import = true;
+    const entreg_status status =
+        entreg_import(worker->real, &options, bytes, size - is_cut, map, room, &count, &problem);
+    model.in_import = false;
+
+    const bool takes_slots = is_valid && room == expected;
+    EACH_POOL(pool) {
+        follow_retirements(pool);
+    }
+    const bool ok = answered("import", status,
+                             takes_slots ? slot_answers(worker, selection)
+                             : is_valid  ? FULL
+                                         : INVALID);
+    CHECK(ok ? !problem : problem && *problem);
+    CHECK_EQUAL(count, ok || (is_valid && !takes_slots) ? expected : 0);
+    EACH_POOL(pool) {
+        /* Of the lanes, a refusal tells only about that of the pool which it names. */
+        const uint32_t wanted = takes_slots ? count_imported(selection, pool->config.tag) : 0;
+        if (wanted != 0 && (ok || !is_deterministic() || pool->config.tag == refused_tag)) {
+            follow_taking(worker, pool, wanted, ok);
+        }
+    }
+    for (size_t at = 0; ok && at < count; at++) {
+        CHECK(at == 0 || map[at - 1].saved < map[at].saved);
+        follow_row(map[at], selection, count);
+    }
+    const uint32_t ends_one_in = 1 + choose(3);
+    for (size_t at = 0; ok && at < count; at++) {
+        if (one_in(ends_one_in)) {
+            end_reservation(worker, map[at].imported);
+        }
+    }
+}
+
+static void import_latest(struct worker *worker, struct pool *pool) {
+    (void)pool;
+    size_t size;
+    if (saved_bytes(&size) && every_saved_tag_has_a_pool()) {
+        import(worker, one_in(3) ? choose_selection() : ALL_POOLS);
+    }
+}
+
+/** An old snapshot seldom fits, so this one saves first, and may make room. */
+static void save_and_import(struct worker *worker, struct pool *pool) {
+    if (one_in(2)) {
+        make_family(worker, pool);
+    }
+    finish_frame(worker, ALL_POOLS);
+    if (one_in(2)) {
+        kill_one(worker, pool);
+    }
+    if (!save_pools(worker, ALL_POOLS)) {
+        return;
+    }
+    for (uint32_t frames = choose(4); frames > 0; frames--) {
+        kill_one(worker, choose_pool());
+        tick(worker, choose_duration());
+    }
+    if (one_in(2)) {
+        enter(worker);
+    }
+    import_latest(worker, pool);
+    if (one_in(2)) {
+        spawn_one(worker, pool);
+    }
+}
+
+const struct operation import_operations[] = {
+    {"import", import_latest, 3, OK | FULL | WAITING | INVALID},
+    {"save and import", save_and_import, 3, 0},
+    {NULL, NULL, 0, 0}};
