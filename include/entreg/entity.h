@@ -15,7 +15,7 @@ ENTREG_API entreg_status entreg_spawn(entreg_worker *worker, entreg_pool *pool, 
 
 /** Does what entreg_spawn does, but inline and with a size that the compiler knows. `init` points
  *  to a `type`, or is NULL. Returns ENTREG_INVALID if the pool's payload_size is not that type's
- *  size. */
+ *  size. A compound literal that has a comma needs parentheses round it. */
 #define ENTREG_SPAWN_AS(type, worker, pool, init, out)                                             \
     entreg_spawn_as_(worker, pool, true ? (init) : (const type *)0, sizeof(type), out)
 

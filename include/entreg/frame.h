@@ -25,8 +25,8 @@ ENTREG_API entreg_status entreg_advance(entreg_worker *worker, uint64_t elapsed_
 /** Runs the second half of a tick: it finalizes and frees at most `budget` slots whose grace period
  *  is over, and returns their number. A pool with no reuse delay needs only this half.
  *
- *  Any number of workers may collect at once, and each starts with its own home shard. While an
- *  open section holds back some of the caller's own dead, the call skips the shards of other
+ *  Any number of workers may collect at once, and each starts with its own dead and those of its
+ *  home shard. While an open section holds back some of those, the call skips the dead of other
  *  workers that have collected recently, and leaves that work to them.
  *
  *  From a finalizer or in a deterministic registry, it does nothing and returns 0. */

@@ -8,12 +8,15 @@
  *  - the order of iteration, of zone members and of finalizers;
  *  - the frame in which each slot is reused.
  *
- * Only entreg_tick recycles, and only readers may overlap it. It frees a slot `lag_ticks` ticks
- * after the slot's reuse delay ends. If an open section could still see such a slot, or if another
- * worker has killed in a section that is still open, the tick changes nothing and returns
- * ENTREG_WAITING, and you should try again. A section may span lag_ticks ticks without holding up a
- * tick, or half as many with Concurrency Kit. With liburcu, a tick also returns ENTREG_WAITING
- * until liburcu has reported the end of the grace period. Finalizers and on_claim run in lane 0.
+ * Only entreg_tick recycles, and only readers may overlap it. A slot is due `lag_ticks` ticks after
+ * its reuse delay ends, and is freed then unless `tick_budget` puts that off. Finalizers and
+ * on_claim run in lane 0.
+ *
+ * If an open section could still see a slot that is due, or if another worker has killed in a
+ * section that is still open, the tick changes nothing and returns ENTREG_WAITING, and you should
+ * try again. A section may span lag_ticks ticks without holding up a tick, or half as many with
+ * Concurrency Kit. With liburcu, a tick also returns ENTREG_WAITING until liburcu has reported the
+ * end of the grace period.
  *
  * In an ordinary registry, the calls in this header return ENTREG_INVALID, except for
  * entreg_get_lane and entreg_hash. */
@@ -61,9 +64,9 @@ ENTREG_API entreg_status entreg_claim_kill(entreg_worker *worker, entreg_handle 
 /** Returns a hash of the registry's state, for finding desyncs. It is the same on every platform.
  *
  *  The hash covers the clock, the pools' sizes, every slot's generation and state, the reuse
- *  delays, the lanes' stocks, the zones, the journals and the parents. It leaves out payloads and
- *  columns, whose padding and pointers differ between machines, and the moves and claims that are
- *  waiting for the tick.
+ *  delays, the lag, the lanes' stocks, the zones, the journals and the parents. It leaves out
+ *  payloads and columns, whose padding and pointers differ between machines, and the moves and
+ *  claims that are waiting for the tick.
  *
  *  Only reads of entities and other hashes may overlap this call; a save may not. Its cost is
  *  proportional to the number of slots that have ever been used. */

@@ -47,7 +47,8 @@ typedef struct entreg_config {
     const entreg_allocator *allocator;
     /** Is called for each mistake that the library catches, on the thread that made it. A checked
      *  build (ENTREG_CHECKED) catches the most. `problem` is a sentence in static storage. The call
-     *  at fault then fails or does nothing. */
+     *  at fault then fails or does nothing. A checked build also reports faults of the library
+     *  itself, as "internal error: ..." with an empty name, and the call then goes on. */
     void (*on_misuse)(const char *problem, const char *worker_name, void *context);
     /** This is passed to on_misuse. */
     void *context;
@@ -57,8 +58,8 @@ typedef struct entreg_config {
     void (*discard)(void *context, void *pages, size_t bytes);
     /** In a deterministic registry, the most slots that one tick finalizes and frees, so that a
      *  mass death can be spread over frames. The rest wait, oldest first, in an order that hashes
-     *  and snapshots keep. The default is no limit. Other registries must leave it 0, and can give
-     *  entreg_collect a budget. */
+     *  and snapshots keep. It affects later handles, so peers must agree on it. The default is no
+     *  limit. Other registries must leave it 0, and can give entreg_collect a budget. */
     uint32_t tick_budget;
 } entreg_config;
 

@@ -27,8 +27,8 @@ void er_slots_carve_unzeroed(struct slots *slots, struct arena *arena,
     const uint32_t entries =
         slots->dead.most_holes +
         config->capacity * (1U + config->journal + (is_lockstep(&slots->table) ? 2U : 0U));
-    /* Each worker has two logs, and a journal's third. Each shard has one, and the tick has four.
-     */
+    /* Each worker has two logs, or three with a journal, and each shard has one. The tick has the
+     * delay's, the lag's two, and the first shard's `corpses`. */
     const uint32_t logs = slots->workers * (2U + config->journal) + config->shards + 4;
     /* A call that is under way may have one more block: to free it, or for its holes or births. */
     er_blocks_carve_unzeroed(&slots->blocks, arena, config->capacity, entries, logs,

@@ -98,8 +98,10 @@ static ALWAYS_INLINE entreg_kills_ prepare_kills(const entreg_worker *worker,
     };
 }
 
-/* The long path lets a worker append to its log with no more checks. This uses that in any pool,
- * and leaves the inline kill prepared for the pool unless a kill there has more to do. */
+/* The inline kill comes here if it is not prepared for the handle. Once er_kill has set the limit
+ * of the worker's log in a pool, later kills there need none of the long path's checks. So this
+ * tries the inline code on the handle's pool. It keeps that pool prepared for the next inline kill,
+ * unless a kill there must also call note_change. */
 entreg_status entreg_kill_in_full_(entreg_worker *worker, entreg_handle handle) {
     if (!worker || !may_use_inline_calls(worker)) {
         return kill_by_long_path(worker, handle);

@@ -32,7 +32,8 @@ bool er_publish(entreg_worker *worker, entreg_pool *pool, entreg_handle handle);
 /** The same for the tick, if the slot is PENDING. */
 void er_publish_pending(entreg_worker *worker, entreg_pool *pool, uint32_t index);
 
-/** Call it when a slot's word has become live. */
+/** Call it when a slot's word has become live. The inline spawn and spawn_all's short loop do not
+ *  call it. */
 static ALWAYS_INLINE void note_birth(entreg_worker *worker, entreg_pool *pool, uint32_t index) {
     if (pool->config.journal) {
         list_cache(worker, pool);
@@ -42,7 +43,8 @@ static ALWAYS_INLINE void note_birth(entreg_worker *worker, entreg_pool *pool, u
 
 /* ---- Death: kill.c ---- */
 
-/** Makes the next tick look at the slot's zone and family. */
+/** Makes the next tick look at the slot's zone and family. The inline kill does not call it, so
+ *  entreg_kill_in_full_ must know which pools need it. */
 static ALWAYS_INLINE void note_change(const entreg_pool *pool, uint32_t index) {
     if (has_zones(pool)) {
         zones_note_change(&pool->zones, index);
