@@ -1,6 +1,6 @@
 #include "bursts.h"
 
-/* The longest churn outlasts both a worker's list of kills and a whole ready list. */
+/* The longest churn fills and empties many blocks of a log. */
 enum { SHORT_CHURN = 24, LONG_CHURN = 700, BATCH = CHURN_EXCESS - 2 };
 
 struct goal spikes = {.name = "spikes"};

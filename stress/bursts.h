@@ -12,7 +12,7 @@ enum { CHURN_EXCESS = 10 };
 
 extern struct goal spikes, groups_read, bytes_trimmed;
 
-/** Replaces entities of the board in one section, sometimes hundreds, so that the short paths run.
+/** Replaces entities of the board in one section, sometimes hundreds, so that the inline calls run.
  *  It then recycles, and returns the number of operations. */
 uint32_t churn(struct actor *actor, struct ledger *ledger);
 

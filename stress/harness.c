@@ -119,6 +119,13 @@ void close_registry(struct actor *host) {
     CHECK_OK(entreg_destroy(host->registry));
 }
 
+void validate(const struct actor *actor) {
+    const char *problem = entreg_validate(actor->registry);
+    if (problem) {
+        fail(problem);
+    }
+}
+
 /* ---- Threads ---- */
 
 /* Written only while no other thread exists. */
@@ -150,6 +157,7 @@ void run_threads(struct actor *host, uint32_t count, void (*body)(struct actor *
         CHECK(pthread_join(threads[number], NULL) == 0);
     }
     thread_body = NULL;
+    validate(host);
 }
 
 void change_worker(struct actor *actor) {

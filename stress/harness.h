@@ -103,6 +103,9 @@ int stress_main(int argc, char **argv, const struct program *program);
 void open_registry(struct actor *host, entreg_config config);
 void close_registry(struct actor *host);
 
+/** Fails with the message of entreg_validate, if it has one. Only reads may overlap it. */
+void validate(const struct actor *actor);
+
 static inline uint32_t roll(struct actor *actor, uint32_t bound) {
     return random_below(&actor->random, bound);
 }
@@ -113,7 +116,7 @@ static inline bool one_in(struct actor *actor, uint32_t odds) {
 
 /* ---- Threads ---- */
 
-/** Runs `body` on `count` new threads, each with a worker, and waits for them all. */
+/** Runs `body` on `count` new threads, each with a worker, waits for them all, and validates. */
 void run_threads(struct actor *host, uint32_t count, void (*body)(struct actor *actor));
 
 /** Has --threads threads take steps for a while. Between steps they change workers now and then. */

@@ -183,7 +183,9 @@ static entreg_status tick(entreg_worker *worker, entreg_pool *unused) {
 }
 
 static void end_frame(struct actor *actor) {
+    validate(actor);
     retry_while_waiting(actor, tick, NULL);
+    validate(actor);
     const struct fingerprint print = take_fingerprint(actor);
     struct fingerprint *alone = &expected[world.frame++];
     if (world.players == 1) {

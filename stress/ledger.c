@@ -170,7 +170,9 @@ static void finalize(entreg_worker *worker, entreg_handle handle, void *payload,
 entreg_handle ledger_spawn(struct ledger *ledger, entreg_worker *worker, uint64_t nonce) {
     const struct body body = make_body(nonce);
     entreg_handle handle;
-    const entreg_status status = entreg_spawn(worker, ledger->pool, &body, &handle);
+    const entreg_status status =
+        nonce % 2 == 0 ? entreg_spawn(worker, ledger->pool, &body, &handle)
+                       : ENTREG_SPAWN_AS(struct body, worker, ledger->pool, &body, &handle);
     if (status == ENTREG_OK) {
         record_spawn(ledger, worker, handle);
     } else {
@@ -260,6 +262,7 @@ entreg_pool_stats stats_of(const struct ledger *ledger) {
 }
 
 void ledger_audit(struct actor *host, const struct ledger *ledger) {
+    validate(host);
     uint64_t alive = 0;
     const entreg_section section = entreg_enter(host->worker);
     for (entreg_iter it = entreg_iterate(section, ledger->pool, 0, UINT32_MAX); entreg_next(&it);) {
@@ -271,8 +274,6 @@ void ledger_audit(struct actor *host, const struct ledger *ledger) {
 
     const entreg_pool_stats stats = stats_of(ledger);
     CHECK(stats.reserved == 0 && stats.holds == 0 && stats.held == 0 && stats.pool_holds == 0);
-    CHECK(stats.alive == alive);
-    CHECK(stats.free + stats.alive + stats.waiting + stats.retired == ledger->config.capacity);
     CHECK(!ledger->config.finalize ||
           load(&ledger->published) == alive + stats.waiting + load(&ledger->finalized));
     const uint64_t dead = load(&ledger->published) - alive;
@@ -288,6 +289,7 @@ static entreg_status tick_and_drain(entreg_worker *worker, entreg_pool *pool) {
 void ledger_drain(struct actor *host, const struct ledger *ledger) {
     retry_while_waiting(host, ledger->config.journal ? tick_and_drain : entreg_drain, ledger->pool);
     CHECK(stats_of(ledger).waiting == 0);
+    validate(host);
 }
 
 static void fill(struct actor *host, struct ledger *ledger) {

@@ -47,7 +47,7 @@ struct ledger {
 /** Creates a pool of bodies. The configuration's context becomes the ledger. */
 struct ledger *ledger_open(entreg_registry *registry, entreg_pool_config config);
 
-/** The same with no finalizer, so that the pool can use ready lists. */
+/** The same with no finalizer, so that a collector need not visit each slot. */
 struct ledger *ledger_open_plain(entreg_registry *registry, entreg_pool_config config);
 
 entreg_pool_stats stats_of(const struct ledger *ledger);
@@ -55,8 +55,8 @@ entreg_pool_stats stats_of(const struct ledger *ledger);
 /** Recycles all the dead. Nothing else may run. */
 void ledger_drain(struct actor *host, const struct ledger *ledger);
 
-/** Compares the ledger with the statistics and with a pass over the pool. Nothing else may run,
- *  and no request may wait for the tick. */
+/** Validates, and compares the ledger with the statistics and with a pass over the pool. Nothing
+ *  else may run, and no request may wait for the tick. */
 void ledger_audit(struct actor *host, const struct ledger *ledger);
 
 /** Audits and drains the pool, sees that every free slot can be had, destroys it, and sees that

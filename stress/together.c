@@ -8,7 +8,7 @@
 #include "scribbler.h"
 
 /* Ships have everything. Turrets have no journal and no delay, so their slots can be reused before
- * a tick has seen their deaths. Shots have all that still allows ready lists. */
+ * a tick has seen their deaths. Shots have all that still allows the inline kill. */
 enum { SHIPS, TURRETS, SHOTS, POOLS };
 enum { ZONES = PREFAB_ZONES, SPIKE = 400 };
 

@@ -114,13 +114,13 @@ static bool is_loaded(uint64_t zone) {
 /** Ends one frame and begins the next, while the other threads wait. */
 static void turn_the_frame(struct actor *actor) {
     CHECK_OK(entreg_tick(actor->worker, 1000));
+    validate(actor);
     load_or_unload(actor);
     loaded_count = entreg_zone_list(ledger->pool, loaded, MAX_LOADED);
     CHECK(loaded_count <= MAX_LOADED);
     store(&jobs_begun, 0);
     frame++;
 
-    size_t members[ZONES] = {0};
     const entreg_section section = entreg_enter(actor->worker);
     for (entreg_iter it = entreg_iterate(section, ledger->pool, 0, UINT32_MAX); entreg_next(&it);) {
         struct body *body = it.payload;
@@ -128,19 +128,11 @@ static void turn_the_frame(struct actor *actor) {
         uint64_t present;
         uint64_t pending;
         CHECK(locate(actor, it.handle, &present, &pending) && present == pending);
-        if (present < ZONES) {
-            members[present]++;
-        } else if (present != ENTREG_NO_ZONE) {
-            CHECK(entreg_zone_count(ledger->pool, present) == 1);
-        }
         if (is_loaded(present)) {
             store(&body->shared_note, frame);
         }
     }
     entreg_leave(section);
-    for (uint32_t zone = 0; zone < ZONES; zone++) {
-        CHECK(entreg_zone_count(ledger->pool, zone) == members[zone]);
-    }
 }
 
 static void run_zone_job(struct actor *actor, uint64_t zone) {

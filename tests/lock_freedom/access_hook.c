@@ -50,60 +50,54 @@ void *__wrap_memset(void *to, int value, size_t bytes) {
     return __real_memset(to, value, bytes);
 }
 
-static uint64_t atomic_step(const uint64_t *word, bool writes, int order) {
+static void atomic_step(const void *word, uint32_t bytes, bool writes, int order) {
     (void)order;
-    on_step((struct step){word, sizeof *word, writes, true});
-    return *word;
+    on_step((struct step){word, bytes, writes, true});
 }
 
-uint64_t __tsan_atomic64_load(const uint64_t *word, int order) {
-    return atomic_step(word, false, order);
-}
-
-uint64_t __tsan_atomic64_exchange(uint64_t *word, uint64_t value, int order) {
-    const uint64_t old = atomic_step(word, true, order);
-    *word = value;
-    return old;
-}
-
-void __tsan_atomic64_store(uint64_t *word, uint64_t value, int order) {
-    __tsan_atomic64_exchange(word, value, order);
-}
-
-uint64_t __tsan_atomic64_fetch_add(uint64_t *word, uint64_t amount, int order) {
-    const uint64_t old = atomic_step(word, true, order);
-    *word = old + amount;
-    return old;
-}
-
-uint64_t __tsan_atomic64_fetch_or(uint64_t *word, uint64_t bits, int order) {
-    const uint64_t old = atomic_step(word, true, order);
-    *word = old | bits;
-    return old;
-}
-
-uint64_t __tsan_atomic64_fetch_and(uint64_t *word, uint64_t bits, int order) {
-    const uint64_t old = atomic_step(word, true, order);
-    *word = old & bits;
-    return old;
-}
+/* `result` is the word's new value, in terms of `old` and `value`. */
+#define UPDATE(bits, name, result)                                                                 \
+    uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t *word, uint##bits##_t value,        \
+                                                int order) {                                       \
+        atomic_step(word, sizeof *word, true, order);                                              \
+        const uint##bits##_t old = *word;                                                          \
+        *word = (result);                                                                          \
+        return old;                                                                                \
+    }
 
 /* clang calls the first form of compare-and-swap, and gcc the second. */
+#define ATOMICS_OF(bits)                                                                           \
+    UPDATE(bits, exchange, value)                                                                  \
+    UPDATE(bits, fetch_add, old + value)                                                           \
+    UPDATE(bits, fetch_or, old | value)                                                            \
+    UPDATE(bits, fetch_and, (old & value))                                                         \
+    uint##bits##_t __tsan_atomic##bits##_load(const uint##bits##_t *word, int order) {             \
+        atomic_step(word, sizeof *word, false, order);                                             \
+        return *word;                                                                              \
+    }                                                                                              \
+    void __tsan_atomic##bits##_store(uint##bits##_t *word, uint##bits##_t value, int order) {      \
+        __tsan_atomic##bits##_exchange(word, value, order);                                        \
+    }                                                                                              \
+    uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                                     \
+        uint##bits##_t *word, uint##bits##_t expected, uint##bits##_t desired, int order,          \
+        int failure_order) {                                                                       \
+        (void)failure_order;                                                                       \
+        atomic_step(word, sizeof *word, true, order);                                              \
+        const uint##bits##_t old = *word;                                                          \
+        *word = old == expected ? desired : old;                                                   \
+        return old;                                                                                \
+    }                                                                                              \
+    int __tsan_atomic##bits##_compare_exchange_strong(                                             \
+        uint##bits##_t *word, uint##bits##_t *expected, uint##bits##_t desired, int order,         \
+        int failure_order) {                                                                       \
+        const uint##bits##_t wanted = *expected;                                                   \
+        *expected = __tsan_atomic##bits##_compare_exchange_val(word, wanted, desired, order,       \
+                                                               failure_order);                     \
+        return *expected == wanted;                                                                \
+    }
 
-uint64_t __tsan_atomic64_compare_exchange_val(uint64_t *word, uint64_t expected, uint64_t desired,
-                                              int order, int failure_order) {
-    (void)failure_order;
-    const uint64_t old = atomic_step(word, true, order);
-    *word = old == expected ? desired : old;
-    return old;
-}
-
-int __tsan_atomic64_compare_exchange_strong(uint64_t *word, uint64_t *expected, uint64_t desired,
-                                            int order, int failure_order) {
-    const uint64_t wanted = *expected;
-    *expected = __tsan_atomic64_compare_exchange_val(word, wanted, desired, order, failure_order);
-    return *expected == wanted;
-}
+ATOMICS_OF(32)
+ATOMICS_OF(64)
 
 void __tsan_atomic_thread_fence(int order) {
     (void)order;
