@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-LAYERS = ("base", "epoch", "slots", "features", "world", "snapshot")  # the lowest comes first
+# The lowest comes first.
+LAYERS = ("base", "epoch", "slots", "features", "world", "snapshot", "bindings")
 SRC = Path("src")
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 FEATURE = re.compile(r"pool_holds(?=[_.]|$)|[^_.]*")

@@ -1,13 +1,14 @@
 # make lint: the format, clang-tidy, and both compilers with warnings as errors, over all C and
 # C++ in the tree; flake8 over all Python, and mypy over the Python outside tests. Each check of
-# each file leaves a stamp, so only what changed is checked again.
+# each file leaves a stamp, so only what changed is checked again. With any file of src, it also
+# checks the layers.
 #
 # A folder's makefile can add to LINT_PACKAGES, and set LINT_FLAGS_<folder> or LINT_FLAGS_<file>.
 # `make lint FILES="stress/life.c tests/unit"` checks only those files and folders.
 
 FILES := include src tests stress bench docs
 LINT := $(BUILD)/lint
-LINT_PACKAGES += g++ clang clang-format clang-tidy flake8 mypy
+LINT_PACKAGES += g++ clang clang-format clang-tidy flake8 mypy python3
 
 LINT_FILES = $(sort $(shell find $(FILES) -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.py'))
 LINT_STAMPS = $(patsubst %,$(LINT)/%.format,$(filter-out %.py,$(1))) \
@@ -37,7 +38,7 @@ lint: ## check the format, run clang-tidy, and compile strictly with gcc and cla
 	@echo "Lint found nothing in $(words $(LINT_FILES)) files"
 ifneq ($(filter run-lint,$(MAKECMDGOALS)),)
 $(if $(LINT_FILES),,$(error FILES="$(FILES)" holds no C, C++ or Python))
-run-lint: $(call LINT_STAMPS,$(LINT_FILES))
+run-lint: $(call LINT_STAMPS,$(LINT_FILES)) $(if $(filter src/%,$(LINT_FILES)),test-layers)
 endif
 
 # The folders of src are layers. A checked build makes other calls than a release, so both count.

@@ -109,7 +109,7 @@ static uint32_t pop_block(const struct zone_table *table, uint32_t *list) {
     return block;
 }
 
-static uint32_t new_block(struct zone_table *table, enum block_kind kind) {
+static uint32_t new_member_block(struct zone_table *table, enum block_kind kind) {
     struct zone_counts *counts = &table->counts;
     if (counts->free_block[kind] != 0) {
         return pop_block(table, &counts->free_block[kind]);
@@ -137,7 +137,7 @@ void er_zone_add(struct zone_table *table, uint64_t key, entreg_handle handle) {
     struct zone *zone = &table->records[record];
     zone->count++;
     if (members_in_newest_block(zone) == 1) {
-        push_block(table, &zone->newest_block, new_block(table, newest_kind(zone)));
+        push_block(table, &zone->newest_block, new_member_block(table, newest_kind(zone)));
     }
     table->slots[entreg_handle_index(handle)].zone = record;
     place_member(table, newest_position(zone), handle);

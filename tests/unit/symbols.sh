@@ -33,7 +33,8 @@ fi
 echo "$library has no writable or thread-local data, and calls only what it may"
 
 # A compiler may drop prefetches without a word, and spawns then take twice as long.
-prefetching=$(grep -il 'prefetch[a-z_]*(' "$@" </dev/null) || {
+# A call of an er_ function that prefetches does not count, since that lies in another object.
+prefetching=$(grep -Eil '(^|[^a-z_])(entreg_)?prefetch[a-z_]*\(' "$@" </dev/null) || {
     echo "None of the $# sources has a prefetch" >&2
     exit 1
 }
