@@ -7,16 +7,16 @@ from typing import NamedTuple, Optional
 
 import gdb  # type: ignore
 
-# These two are the same as in the public headers.
-DYING = 1 << 63
-WORDS_OFFSET = 2048
-# The low bits of a slot word that is not live: see src/slot.h.
-STATE_MASK = 7
-RESERVED_STATES = (1, 2)
+NO_HANDLE_BIT = 1 << 63
+# These follow include/entreg/layout.h and src/slots/word.h.
+WORDS_OFFSET = 3072
+WORD_BYTES = 4
+GENERATION_BITS = 27
+STATES = ("alive", "dying", "dead", "dead", "dead", "dead", "reserved", "reserved")
 
 
 class Fields(NamedTuple):
-    """The three fields of a handle, or of a slot word."""
+    """The three fields of a handle."""
 
     tag: int
     slot: int
@@ -40,7 +40,7 @@ class HandlePrinter:
     def to_string(self) -> str:
         if self.bits == 0:
             return "<null handle>"
-        if self.bits & DYING:
+        if self.bits & NO_HANDLE_BIT:
             return f"<not a handle: {self.bits:#x}>"
         return f"<{fields_of(self.bits)}>"
 
@@ -109,25 +109,23 @@ def read_name(pool: gdb.Value) -> str:
 def state_in(pool: gdb.Value, bits: int) -> str:
     """The answer that entreg_state_of would give."""
     handle = fields_of(bits)
-    if bits & DYING or handle.slot >= int(pool["table"]["capacity"]):
+    table = pool["slots"]["table"]
+    if bits & NO_HANDLE_BIT or handle.slot >= int(table["shared"]["capacity"]):
         return "foreign"
-    address = gdb.Value(int(pool.address) + WORDS_OFFSET + 8 * handle.slot)
-    word = int(address.cast(gdb.lookup_type("unsigned long long").pointer()).dereference())
-    current = fields_of(word)
-    if not int(pool["generation_floor"]) < handle.generation <= current.generation:
+    address = gdb.Value(int(pool.address) + WORDS_OFFSET + WORD_BYTES * handle.slot)
+    word = int(address.cast(gdb.lookup_type("unsigned int").pointer()).dereference())
+    state_and_flags, generation = divmod(word, 1 << GENERATION_BITS)
+    if not int(table["generation_floor"]) < handle.generation <= generation:
         return "foreign"
-    if handle.generation < current.generation:
-        return "recycled"
-    if current.slot == handle.slot:
-        return "dying" if word & DYING else "alive"
-    return "reserved" if word & STATE_MASK in RESERVED_STATES else "dead"
+    return "recycled" if handle.generation < generation else STATES[state_and_flags % len(STATES)]
 
 
 def explain(registry_address: int, bits: int) -> str:
     if bits == 0:
         return "The handle is null."
     handle = fields_of(bits)
-    pool_address = int(read_struct("entreg_registry", registry_address)["pools"][handle.tag])
+    directory = read_struct("entreg_registry", registry_address)["directory"]
+    pool_address = int(directory["tables"][handle.tag])  # A pool starts with its table.
     name, state = "", "foreign"
     if pool_address != 0:
         pool = read_struct("entreg_pool", pool_address)

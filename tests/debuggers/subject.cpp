@@ -51,6 +51,26 @@ entreg_handle spawn(entreg_worker *worker, entreg_handle handle) {
     return handle;
 }
 
+// A corpse, a retired slot, and a reservation whose word has the flag of an import.
+void make_rarer_cases(entreg_worker *worker) {
+    entreg_pool_set_delay(add_pool(4, "delayed"), 1000);
+    CHECK_OK(entreg_kill(worker, spawn(worker, forge(4, 0, 1))));
+    CHECK_OK(entreg_cancel(worker, reserve(worker, forge(4, 1, 134217727))));
+    spawn(worker, forge(4, 2, 134217727));
+
+    entreg_pool *saved = add_pool(5, "saved");
+    spawn(worker, forge(5, 0, 1));
+    entreg_snapshot_options options = {};
+    options.pools = &saved;
+    options.pool_count = 1;
+    char bytes[4096];
+    size_t size, count;
+    entreg_mapping map;
+    CHECK_OK(entreg_save_with(worker, &options, bytes, sizeof bytes, &size, nullptr));
+    CHECK_OK(entreg_import(worker, &options, bytes, size, &map, 1, &count, nullptr));
+    add_case(map.imported);
+}
+
 void make_cases(entreg_worker *worker) {
     entreg_pool *earlier = add_pool(2, "earlier");
     spawn(worker, forge(2, 0, 3)); // The tag's next pool finds this foreign.
@@ -68,7 +88,7 @@ void make_cases(entreg_worker *worker) {
     CHECK_OK(entreg_kill(worker, spawn(worker, forge(1, 3, 1))));
     CHECK_OK(entreg_kill_at_tick(worker, spawn(worker, forge(1, 4, 1))));
     for (const entreg_handle other : {ENTREG_NULL, forge(1, 7, 4), forge(1, 7, 6), forge(1, 100, 1),
-                                      forge(9, 0, 1), forge(1, 7, 5) | ENTREG_DYING_}) {
+                                      forge(9, 0, 1), forge(1, 7, 5) | uint64_t{1} << 63}) {
         add_case(other);
     }
 }
@@ -81,6 +101,7 @@ int main() {
     entreg_worker *worker;
     CHECK_OK(entreg_attach(registry, "main", &worker));
     make_cases(worker);
+    make_rarer_cases(worker);
     for (size_t at = 0; at < handle_count; at++) {
         char sentence[512];
         entreg_explain(registry, handles[at], sentence, sizeof sentence);
