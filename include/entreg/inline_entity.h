@@ -105,7 +105,7 @@ static ENTREG_ALWAYS_INLINE_ entreg_status entreg_kill_prepared_(const entreg_ki
     entreg_require_abi_();
     const uint64_t place = entreg_place_(handle, kills->first_handle);
     const uint32_t generation = (uint32_t)(handle >> 36);
-    if (!ENTREG_LIKELY_(place < kills->slots)) {
+    if (!ENTREG_LIKELY_(place < kills->places)) {
         return ENTREG_WAITING;
     }
     uint32_t *const word = kills->words + place;

@@ -59,7 +59,7 @@ typedef struct entreg_spawns_ {
 /* What a kill needs in the pool in which the worker last killed. It covers the unfixed slots. */
 typedef struct entreg_kills_ {
     entreg_handle first_handle; /* that of the first slot at generation 1 */
-    uint64_t slots;             /* 0 if nothing is prepared */
+    uint64_t places;            /* 0 if nothing is prepared */
     uint32_t *words;
     entreg_tail_ *tail;
     uint64_t *count;

@@ -86,7 +86,7 @@ static ALWAYS_INLINE entreg_kills_ prepare_kills(const entreg_worker *worker,
     const bool corpse = delay_ns != 0 || table->has_journal;
     return (entreg_kills_){
         .first_handle = make_handle(table->tag, table->fixed_slots, 1),
-        .slots = table->unfixed_slots,
+        .places = table->unfixed_slots,
         .words = entreg_words_of_(pool) + table->fixed_slots,
         .tail = &log_for_kills(cache, corpse)->tail,
         .count = (uint64_t *)&cache->counters.counts[0][corpse ? EVENT_DELAY : EVENT_KILL],
@@ -160,7 +160,7 @@ size_t entreg_kill_many(entreg_worker *worker, const entreg_handle *handles, siz
     for (size_t at = 0; at < count; at++) {
         const entreg_handle later = handles[at + AHEAD < count ? at + AHEAD : at];
         const uint64_t place = entreg_place_(later, kills.first_handle);
-        if (place < kills.slots) {
+        if (place < kills.places) {
             PREFETCH_TO_WRITE(kills.words + place);
         } else {
             prefetch_word_of(worker->registry, later);

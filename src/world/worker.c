@@ -166,7 +166,7 @@ void er_worker_flush(entreg_worker *worker) {
         sync_store(&cache->listed, 0, RELEASE);
     }
     worker->listed_caches = NULL;
-    worker->start.kills.slots = 0;
+    worker->start.kills.places = 0;
     worker->flushes++;
     /* [flush] Pairs with er_anyone_unflushed. Without it a deterministic tick could go ahead and
      * miss these dead. */

@@ -18,6 +18,12 @@ VTABLES := $(BUILD)/release/tests/cpp/vtables
 $(VTABLES)/vtables: %: %.o $(VTABLES)/orc.o $(release_LIBS)
 	$(QUIET)$(release_LINK_CXX) -no-pie
 
+# The linker sends the calls of the library through the test, which counts them.
+CPP_INLINED := $(BUILD)/release/tests/cpp/inlined/inlined
+$(CPP_INLINED): %: %.o $(release_LIBS)
+	$(QUIET)$(release_LINK_CXX) \
+	    -Wl,--wrap=entreg_spawn,--wrap=entreg_spawn_in_full_,--wrap=entreg_kill_in_full_
+
 CPP_THREADS := $(BUILD)/tsan/tests/cpp/threads/threads
 $(CPP_THREADS).o: OBJECT_FLAGS = -O0 -g1
 $(CPP_THREADS): %: %.o $(tsan_LIBS)
@@ -33,13 +39,15 @@ $(RELOAD)/host: %: %.o $(SOURCES:%.c=$(BUILD)/release/%.o)
 	$(QUIET)$(release_LINK) -rdynamic -ldl
 
 .PHONY: test-cpp test-cpp-asan test-cpp-clang test-cpp-vtables test-cpp-reload
-.PHONY: test-cpp-threads test-cpp-warnings
-test-cpp: test-cpp-asan test-cpp-clang test-cpp-vtables test-cpp-threads test-cpp-warnings
+.PHONY: test-cpp-threads test-cpp-warnings test-cpp-inlined
+test-cpp: test-cpp-asan test-cpp-clang test-cpp-vtables test-cpp-threads test-cpp-warnings \
+    test-cpp-inlined
 test-cpp-asan: $(CPP_TESTS:%=$(BUILD)/asan/%)
 test-cpp-clang: $(CPP_TESTS:%=$(BUILD)/cpp-clang/%)
 test-cpp-vtables: $(VTABLES)/vtables
 test-cpp-threads: $(CPP_THREADS)
-test-cpp-asan test-cpp-clang test-cpp-vtables test-cpp-threads:
+test-cpp-inlined: $(CPP_INLINED)
+test-cpp-asan test-cpp-clang test-cpp-vtables test-cpp-threads test-cpp-inlined:
 	@$(foreach program,$^,$(program) &&) true
 test-cpp-warnings:
 	$(QUIET)clang++ -std=c++17 -Iinclude -fsyntax-only -Xclang -verify -x c++ tests/cpp/compiling.verify
@@ -47,6 +55,6 @@ test-cpp-warnings:
 test-cpp-reload: $(RELOAD)/host $(RELOAD_PLUGINS)
 	@$< $(RELOAD)/c_plugin with_finalizer && $< $(RELOAD)/cpp_plugin with_destructor with_hooks
 
-TEST_TARGETS += test-cpp-clang test-cpp-warnings
+TEST_TARGETS += test-cpp-clang test-cpp-warnings test-cpp-inlined
 MORE_TEST_TARGETS += test-cpp-threads test-cpp-asan test-cpp-vtables test-cpp-reload
 TEST_PACKAGES += g++ clang

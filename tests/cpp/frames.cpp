@@ -69,6 +69,41 @@ void quota_sets_a_lanes_stock_and_the_hash_sees_it() {
     CHECK(points.emplace(self).status == ENTREG_WAITING && world.hash() != before);
 }
 
+void tick_budget_spreads_a_mass_death_over_ticks() {
+    entreg_config config{};
+    config.tick_budget = 4;
+    CHECK(mentions(entreg::registry(config).problem(), "tick_budget"));
+    config.lanes = 1;
+    const entreg::registry world(config);
+    entreg::worker self(world);
+    const entreg::pool<counted> things(world, with_capacity(32));
+    CHECK(self.set_lane(0) == ENTREG_OK && things.set_quota(0, 10) == ENTREG_OK);
+    CHECK(self.tick(0) == ENTREG_OK);
+    while (counted::instances < 10) {
+        CHECK(things.emplace(self));
+    }
+    CHECK(things.clear(self) == ENTREG_OK);
+    for (int ticks = 0; counted::instances == 10; ticks++) {
+        CHECK(ticks < 5 && self.tick(0) == ENTREG_OK);
+    }
+    for (const int left : {6, 2, 0}) {
+        CHECK(counted::instances == left && !world.validate() && self.tick(0) == ENTREG_OK);
+    }
+}
+
+void validate_finds_a_stray_write() {
+    const entreg::registry world;
+    entreg::worker self(world);
+    const entreg::pool<point> points(world, with_capacity(4));
+    const auto id = points.spawn(self, {}).id;
+    CHECK(!world.validate());
+    uint32_t &word = entreg_words_of_(points.raw())[entreg_handle_index(id.raw())];
+    const uint32_t intact = std::exchange(word, 0);
+    CHECK(world.validate() && world.validate() == entreg_validate(world.raw()));
+    word = intact;
+    CHECK(!world.validate());
+}
+
 void lane_scope_restores_the_lane_of_the_interrupted_job() {
     entreg_config config{};
     config.lanes = 4;
@@ -101,6 +136,8 @@ int main() {
         advance_and_collect_are_the_halves_of_a_tick,
         drain_ends_the_delays_of_one_pool_or_of_all,
         quota_sets_a_lanes_stock_and_the_hash_sees_it,
+        tick_budget_spreads_a_mass_death_over_ticks,
+        validate_finds_a_stray_write,
         lane_scope_restores_the_lane_of_the_interrupted_job,
     };
     run("frames", tests);

@@ -22,6 +22,23 @@ void check_payload_type() {
     CHECK(health == 14 && pool.resolve(reading, copied) != pool.resolve(reading, built));
 }
 
+void wrapped_pool_may_leave_out_the_padding_of_its_type() {
+    struct alignas(16) vector {
+        int x, y, z;
+    };
+    const entreg::registry world;
+    entreg::worker self(world);
+    entreg_pool_config config = with_capacity(1);
+    config.payload_size = 3 * sizeof(int);
+    config.payload_align = alignof(vector);
+    entreg_pool *existing;
+    CHECK_OK(entreg_pool_create(world.raw(), &config, &existing));
+    const auto vectors = entreg::pool<vector>::wrap(world, existing);
+    const entreg::section reading(self);
+    const auto made = vectors.spawn(self, {1, 2, 3});
+    CHECK(made && vectors.resolve(reading, made.id)->z == 3);
+}
+
 void payloads_may_have_their_own_operators() {
     struct own_allocator {
         static void *operator new(size_t) { std::abort(); }
@@ -216,6 +233,7 @@ int main() {
         scheduled_reservation_belongs_to_the_tick,
         chosen_slots_and_handles_are_reserved_only_in_their_own_pool,
         batch_spawns_all_or_none,
+        wrapped_pool_may_leave_out_the_padding_of_its_type,
 #ifdef __cpp_exceptions
         constructor_that_throws_is_not_destroyed_and_frees_the_slot,
 #endif

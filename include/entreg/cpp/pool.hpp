@@ -151,12 +151,16 @@ public:
         return finish(spawner, slot);
     }
 
-    /// Spawns a copy. A trivially copyable T takes one atomic operation less than with emplace.
+    /// Spawns a copy. For a trivially copyable T this is inline, and so faster than emplace.
     spawned<T> spawn(worker &spawner, const T &value) const {
         if constexpr (std::is_trivially_copyable_v<T>) {
             entreg_handle id;
+            const T *init = std::addressof(value);
+            // The payload_size of a wrapped pool may leave out the padding at the end of a T.
             const entreg_status outcome =
-                entreg_spawn_as_(spawner.raw(), raw_, std::addressof(value), sizeof(T), &id);
+                raw_ && entreg_table_of_(raw_)->inline_size == sizeof(T)
+                    ? entreg_spawn_as_(spawner.raw(), raw_, init, sizeof(T), &id)
+                    : entreg_spawn(spawner.raw(), raw_, init, &id);
             return {handle<T>(id), outcome};
         } else {
             return emplace(spawner, value);

@@ -68,6 +68,9 @@ public:
         entreg_get_stats(raw_, &result);
         return result;
     }
+    /// Null if the internal structures agree with each other, and otherwise a sentence in static
+    /// storage. Only reads may overlap it.
+    [[nodiscard]] const char *validate() const noexcept { return entreg_validate(raw_); }
     /// A hash of everything but the payloads, for finding desyncs.
     uint64_t hash() const noexcept { return entreg_hash(raw_); }
     /// The hash of the clock and of these pools alone, or 0 if one is not of this registry.
