@@ -55,6 +55,7 @@ static ALWAYS_INLINE void prefetch_for_work(const entreg_pool *pool, struct slot
         PREFETCH(payload_at(table_of(pool), index));
     }
     if (work.holds) {
+        PREFETCH_TO_WRITE(word_at(table_of(pool), index));
         PREFETCH(&pool->holds.counts[index]);
     }
     if (work.clear && has_zones(pool)) {
@@ -78,7 +79,8 @@ static ALWAYS_INLINE enum recycled recycle_slot(entreg_worker *worker, entreg_po
         count_event(&pool->slots, cache_of(pool, worker), index, EVENT_DEFER);
         return SLOT_IS_HELD;
     }
-    const uint32_t word = work.finalize || work.unusable ? peek_word(table, index) : 0;
+    const uint32_t word =
+        work.finalize || work.unusable || work.holds ? peek_word(table, index) : 0;
     if (work.finalize) {
         run_finalizer(worker, pool, index, word);
     }
@@ -89,6 +91,9 @@ static ALWAYS_INLINE enum recycled recycle_slot(entreg_worker *worker, entreg_po
     }
     if (work.clear) {
         clear_slot(pool, index);
+    }
+    if (work.holds) { /* A stale drop then leaves the count alone, which a trim may discard. */
+        set_state(table, index, SLOT_FREE, word_generation(word));
     }
     return SLOT_IS_REUSABLE;
 }
