@@ -37,8 +37,10 @@ struct Cell {
     std::array<const void *, MAX_THREADS> last_code;
 };
 
+// An atomic word of 32 or 64 bits has the number of its first cell.
 struct Word {
     uint64_t execution;
+    size_t bytes;
     std::optional<rl::atomic_data_impl<MAX_THREADS>> stores;
     std::array<uint64_t, rl::atomic_history_size> values;
     std::bitset<MAX_THREADS> users;
@@ -47,7 +49,7 @@ struct Word {
 
 alignas(4096) std::array<char, shared_bytes> shared; // always has the newest values
 std::array<Cell, shared_bytes / cell_bytes> cells;
-std::array<Word, shared_bytes / sizeof(uint64_t)> words;
+std::array<Word, cells.size()> words;
 std::array<step, most_steps> steps;
 uint64_t execution;
 
@@ -177,7 +179,8 @@ void touch_cells(size_t offset, size_t bytes, bool writes, const void *code) {
         }
         cell.last_code[thread_number()] = code;
         if (writes) { // as when a payload with a link in it is zeroed
-            words[at * cell_bytes / sizeof(uint64_t)].execution = 0;
+            const size_t pair = at - at % 2;
+            words[words[pair].bytes > cell_bytes ? pair : at].execution = 0;
         }
     }
 }
@@ -204,8 +207,9 @@ constexpr std::array updates = {&Base::atomic_rmw_relaxed, &Base::atomic_rmw_acq
                                 &Base::atomic_rmw_acquire, &Base::atomic_rmw_release,
                                 &Base::atomic_rmw_acq_rel, &Base::atomic_rmw_seq_cst};
 
+template <typename Value>
 struct Access {
-    uint64_t *address;
+    Value *address;
     unsigned order;
     const void *code;
 
@@ -221,17 +225,18 @@ struct Access {
         if (offset_of(address) >= shared_bytes) {
             fail_execution("an atomic word is outside shared memory");
         }
-        const size_t number = offset_of(address) / sizeof(uint64_t);
+        const size_t number = offset_of(address) / cell_bytes;
         if (search.contended[number]) {
             rl::ctx().sched();
         }
-        touch_cells(offset_of(address), cell_bytes, false, code); // it races plain writes
+        touch_cells(offset_of(address), sizeof(Value), false, code); // it races plain writes
         Word &word = words[number];
         if (word.execution != execution) {
             const unsigned first = base().atomic_init(&word.stores.emplace());
             std::fill_n(word.stores->history_[first].first_seen_order_, MAX_THREADS, SIZE_MAX);
             word.values[first] = *address;
             word.execution = execution;
+            word.bytes = sizeof(Value);
             word.users.reset();
             word.written = false;
         }
@@ -250,8 +255,9 @@ struct Access {
                 thread_number(), stale});
     }
 
-    uint64_t load() const {
-        Word *word = begin(false);
+    Value load() const {
+        // Any other access out there fails, so such a word is a constant.
+        Word *word = offset_of(address) < shared_bytes ? begin(false) : nullptr;
         if (!word) {
             return *address;
         }
@@ -259,10 +265,10 @@ struct Access {
         const bool stale = read != word->stores->current_index_ % rl::atomic_history_size;
         progress.surprises += stale ? 1 : 0;
         log("load", word->values[read], stale);
-        return word->values[read];
+        return static_cast<Value>(word->values[read]);
     }
 
-    void store(uint64_t value) const {
+    void store(Value value) const {
         if (Word *word = begin(true)) {
             const unsigned written = (base().*stores[order])(&*word->stores);
             std::copy_n(order >= __ATOMIC_RELEASE ? this_thread().acq_rel_order_
@@ -274,7 +280,7 @@ struct Access {
         *address = value;
     }
 
-    uint64_t replace(Word *word, const char *action, uint64_t value) const {
+    Value replace(Word *word, const char *action, Value value) const {
         if (word) {
             bool unseen = false;
             word->values[(base().*updates[order])(&*word->stores, unseen)] = value;
@@ -284,12 +290,12 @@ struct Access {
     }
 
     template <typename Change>
-    uint64_t update(const char *action, Change change) const {
+    Value update(const char *action, Change change) const {
         Word *word = begin(true);
         return replace(word, action, change(*address));
     }
 
-    uint64_t compare_and_swap(uint64_t expected, uint64_t desired, int failure_order) const {
+    Value compare_and_swap(Value expected, Value desired, int failure_order) const {
         Word *word = begin(true);
         if (*address == expected) {
             return replace(word, "cas", desired);
@@ -353,9 +359,31 @@ void fail_execution(const char *failure) {
     PLAIN_ACCESS(unaligned_read, bytes, false)                                                     \
     PLAIN_ACCESS(unaligned_write, bytes, true)
 
+#define ATOMIC_ACCESSES(bits)                                                                      \
+    uint##bits##_t __tsan_atomic##bits##_load(uint##bits##_t *address, unsigned order) {           \
+        return Access<uint##bits##_t>{address, order, CALLER}.load();                              \
+    }                                                                                              \
+    void __tsan_atomic##bits##_store(uint##bits##_t *address, uint##bits##_t value,                \
+                                     unsigned order) {                                             \
+        Access<uint##bits##_t>{address, order, CALLER}.store(value);                               \
+    }                                                                                              \
+    uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                                     \
+        uint##bits##_t *address, uint##bits##_t expected, uint##bits##_t desired, unsigned order,  \
+        int failure_order) {                                                                       \
+        return Access<uint##bits##_t>{address, order, CALLER}.compare_and_swap(expected, desired,  \
+                                                                               failure_order);     \
+    }                                                                                              \
+    bool __tsan_atomic##bits##_compare_exchange_strong(                                            \
+        uint##bits##_t *address, uint##bits##_t *expected, uint##bits##_t desired, unsigned order, \
+        int failure_order) {                                                                       \
+        const auto found = Access<uint##bits##_t>{address, order, CALLER}.compare_and_swap(        \
+            *expected, desired, failure_order);                                                    \
+        return std::exchange(*expected, found) == found;                                           \
+    }
+
 #define UPDATE(name, result)                                                                       \
     uint64_t __tsan_atomic64_##name(uint64_t *address, uint64_t operand, unsigned order) {         \
-        return Access{address, order, CALLER}.update(                                              \
+        return Access<uint64_t>{address, order, CALLER}.update(                                    \
             #name, [operand]([[maybe_unused]] uint64_t old) { return result; });                   \
     }
 
@@ -385,6 +413,9 @@ PLAIN_ACCESSES(16)
 BLOCK_ACCESSES(__wrap_)
 BLOCK_ACCESSES(__tsan_)
 
+ATOMIC_ACCESSES(32)
+ATOMIC_ACCESSES(64)
+
 UPDATE(exchange, operand)
 UPDATE(fetch_add, old + operand)
 UPDATE(fetch_sub, old - operand)
@@ -397,26 +428,6 @@ void __tsan_read_range(void *address, size_t bytes) {
 
 void __tsan_write_range(void *address, size_t bytes) {
     touch(address, bytes, true, CALLER);
-}
-
-uint64_t __tsan_atomic64_load(uint64_t *address, unsigned order) {
-    return Access{address, order, CALLER}.load();
-}
-
-void __tsan_atomic64_store(uint64_t *address, uint64_t value, unsigned order) {
-    Access{address, order, CALLER}.store(value);
-}
-
-uint64_t __tsan_atomic64_compare_exchange_val(uint64_t *address, uint64_t expected,
-                                              uint64_t desired, unsigned order, int failure_order) {
-    return Access{address, order, CALLER}.compare_and_swap(expected, desired, failure_order);
-}
-
-bool __tsan_atomic64_compare_exchange_strong(uint64_t *address, uint64_t *expected,
-                                             uint64_t desired, unsigned order, int failure_order) {
-    const uint64_t found =
-        Access{address, order, CALLER}.compare_and_swap(*expected, desired, failure_order);
-    return std::exchange(*expected, found) == found;
 }
 
 void __tsan_atomic_thread_fence(unsigned order) {

@@ -44,8 +44,8 @@ struct verdict {
 /** Searches at each depth up to `depth`, and stops at the first failure. */
 struct verdict explore(const struct program *program, uint32_t depth);
 
-/** Zeroed memory that lasts for this execution. The checker watches no other: atomics must be
- *  here, and plain accesses here are checked for races. */
+/** Zeroed memory that lasts for this execution. The checker watches no other: atomics that change
+ * must be here, and plain accesses here are checked for races. */
 void *allocate_shared(size_t bytes, size_t alignment);
 
 /** A number below `count`. The search tries each, at no cost in depth. */

@@ -4,7 +4,8 @@
  *              .threads = {spawn_one, read_first_slot})
  *
  * Put it in any file of scenarios/. Besides its own checks, an execution fails on a data race, in
- * the library or on a payload, and if the library's counts are wrong at its end (world.c). */
+ * the library or on a payload, and if entreg_validate or the ledger finds a fault at its end
+ * (world.c). */
 #ifndef ENTREG_VERIFY_SCENARIO_H
 #define ENTREG_VERIFY_SCENARIO_H
 
@@ -23,7 +24,7 @@ struct scenario {
     entreg_config registry;  /* the allocator, discard, reclaimer and max_workers are filled in */
     entreg_pool_config pool; /* so are the payload, a struct unit, and its finalizer */
     uint32_t entities;       /* how many of world.entities are spawned first */
-    bool no_finalizer;       /* only a pool without one uses ready lists */
+    bool no_finalizer;       /* a collector then only moves a cursor */
     bool unattached;         /* the last thread gets no worker, and attaches its own */
     bool broad;              /* it has so many executions that it is searched one level less deep */
 

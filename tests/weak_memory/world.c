@@ -1,7 +1,7 @@
 /* What every execution begins and ends with, and the helpers of scenario.h. */
 #include "scenario.h"
 
-enum { MOST_ENTITIES = 24, SMALL_POOL = 4, PAGE_BYTES = 4096 };
+enum { MOST_ENTITIES = 48, SMALL_POOL = 4, PAGE_BYTES = 4096 };
 
 struct world world;
 
@@ -272,6 +272,10 @@ static void audit_ledger(entreg_worker *worker) {
 }
 
 static void after(void) {
+    const char *problem = entreg_validate(world.registry);
+    if (problem) {
+        fail_execution(problem);
+    }
     if (current->after) {
         current->after(workers[0]);
     }

@@ -1,4 +1,4 @@
-/* Work that is left while a tick deactivates its shard or pool is done by the next tick. Each
+/* Work that is left while a tick deactivates its log or pool is done by the next tick. Each
  * scenario starts with a pool that is active, but has nothing left to do. */
 #include "weak_memory/scenario.h"
 
@@ -7,7 +7,7 @@ static void first_is_finalized(entreg_worker *worker) {
     CHECK(world.last_finalized == world.entities[0]);
 }
 
-SCENARIO(no_death_is_left_in_an_idle_shard, "active", .pool = {.capacity = 2}, .entities = 2,
+SCENARIO(no_death_is_left_in_an_idle_log, "active", .pool = {.capacity = 2}, .entities = 2,
          .before = kill_second_and_collect, .threads = {kill_first, advance},
          .after = first_is_finalized)
 
@@ -21,7 +21,7 @@ static void first_is_finalized_after_its_delay(entreg_worker *worker) {
     first_is_finalized(worker);
 }
 
-SCENARIO(no_corpse_is_left_in_an_idle_shard, "active", .pool = {.capacity = 2}, .entities = 2,
+SCENARIO(no_corpse_is_left_in_an_idle_log, "active", .pool = {.capacity = 2}, .entities = 2,
          .before = go_idle_and_start_a_delay, .threads = {kill_first, advance},
          .after = first_is_finalized_after_its_delay)
 
@@ -29,11 +29,11 @@ static void only_start_the_grace_period(entreg_worker *worker) {
     CHECK(entreg_collect(worker, 0) == 0);
 }
 
-SCENARIO(a_shard_is_not_idle_while_a_collector_moves_its_dead, "active flag",
-         .pool = {.capacity = 1}, .entities = 1, .before = kill_first,
-         .threads = {only_start_the_grace_period, advance}, .after = first_is_finalized)
+SCENARIO(a_log_is_not_idle_while_a_collector_marks_its_dead, "active flag", .pool = {.capacity = 1},
+         .entities = 1, .before = kill_first, .threads = {only_start_the_grace_period, advance},
+         .after = first_is_finalized)
 
-SCENARIO(no_request_is_left_in_an_idle_pool, "active bitset", .pool = {.capacity = 65},
+SCENARIO(no_request_is_left_in_an_idle_pool, "active requests", .pool = {.capacity = 65},
          .entities = 2, .before = kill_second_and_collect, .threads = {kill_first_at_tick, advance},
          .after = first_is_finalized)
 

@@ -4,7 +4,7 @@
 SCENARIO(a_reader_outlasts_a_kill, "grace unpin", .pool = {.capacity = 1}, .entities = 1,
          .threads = {kill_first_and_collect, read_first})
 
-SCENARIO(a_reader_outlasts_a_kill_that_a_third_collects, "grace inbox", .pool = {.capacity = 1},
+SCENARIO(a_reader_outlasts_a_kill_that_a_third_collects, "grace log", .pool = {.capacity = 1},
          .entities = 1, .threads = {kill_first, collect, read_first})
 
 static void read_in_two_sections(entreg_worker *worker) {

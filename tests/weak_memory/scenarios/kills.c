@@ -1,4 +1,4 @@
-/* Kills, corpses, and the way of the dead to a collector. */
+/* Kills, corpses, and the flags of collectors and ticks. */
 #include "weak_memory/scenario.h"
 
 static void race_to_kill(entreg_worker *worker) {
@@ -51,7 +51,18 @@ SCENARIO(a_corpse_has_its_killers_last_writes, "corpse",
          .pool = {.capacity = 1, .reuse_delay_ns = 9}, .entities = 1,
          .threads = {write_and_kill, read_last_words})
 
-SCENARIO(a_corpse_that_the_tick_relinks_has_them_too, "corpse inbox",
+static void write_and_kill_inline(entreg_worker *worker) {
+    const entreg_section section = entreg_enter(worker);
+    kill_second(worker);
+    write_and_kill(worker);
+    entreg_leave(section);
+}
+
+SCENARIO(a_corpse_of_an_inline_kill_has_them_too, "corpse short",
+         .pool = {.capacity = 2, .reuse_delay_ns = 9}, .entities = 2,
+         .threads = {write_and_kill_inline, read_last_words})
+
+SCENARIO(a_corpse_that_the_tick_moves_has_them_too, "corpse log",
          .pool = {.capacity = 1, .reuse_delay_ns = 9}, .entities = 1,
          .threads = {write_and_kill, tick, read_last_words})
 
@@ -65,20 +76,9 @@ SCENARIO(a_corpse_has_the_last_writes_of_who_left_it_dying, "corpse",
          .pool = {.capacity = 1, .reuse_delay_ns = 9}, .entities = 1,
          .threads = {write_and_kill_at_tick, clear_the_dying, read_last_words})
 
-/* ---- Inboxes ---- */
-
-SCENARIO(killers_that_share_an_inbox_lose_no_dead, "inbox", .pool = {.capacity = 2}, .entities = 2,
-         .threads = {kill_first, kill_second, collect})
-
-SCENARIO(a_collector_gets_a_whole_list_of_dead, "inbox", .pool = {.capacity = 2, .shards = 2},
-         .entities = 2, .threads = {kill_both_in_a_section, collect})
-
-SCENARIO(a_tick_gets_a_whole_list_of_corpses, "inbox", .pool = {.capacity = 2, .reuse_delay_ns = 9},
-         .entities = 2, .threads = {kill_both_in_a_section, tick})
-
 /* ---- Flags ---- */
 
-SCENARIO(a_shard_has_one_collector_at_a_time, "flag", .pool = {.capacity = 2}, .entities = 2,
+SCENARIO(a_log_has_one_collector_at_a_time, "flag", .pool = {.capacity = 2}, .entities = 2,
          .before = kill_both_in_a_section, .threads = {collect_one, collect_one})
 
 static void race_to_advance(entreg_worker *worker) {

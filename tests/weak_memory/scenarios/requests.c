@@ -12,15 +12,15 @@ static void all_die_at_the_next_tick(entreg_worker *worker) {
     CHECK(pool_stats().alive == 0);
 }
 
-SCENARIO(no_entity_is_dying_for_ever, "bitset", .pool = {.capacity = 2}, .entities = 2,
+SCENARIO(no_entity_is_dying_for_ever, "requests", .pool = {.capacity = 2}, .entities = 2,
          .before = kill_second_at_tick, .threads = {kill_first_at_tick, advance},
          .after = all_die_at_the_next_tick)
 
-SCENARIO(no_request_hides_under_an_upper_bit, "bitset", .pool = {.capacity = 65}, .entities = 2,
+SCENARIO(no_request_hides_under_an_upper_bit, "requests", .pool = {.capacity = 65}, .entities = 2,
          .before = kill_second_at_tick, .threads = {kill_first_at_tick, advance},
          .after = all_die_at_the_next_tick)
 
-SCENARIO(no_request_hides_under_an_upper_bit_that_it_sets, "bitset", .pool = {.capacity = 65},
+SCENARIO(no_request_hides_under_an_upper_bit_that_it_sets, "requests", .pool = {.capacity = 65},
          .entities = 1, .threads = {kill_first_at_tick, advance}, .after = all_die_at_the_next_tick)
 
 /* Two neighbours, and a request that shares only the top level's bit with them. */
@@ -41,7 +41,7 @@ static void try_to_advance(entreg_worker *worker) {
     SOMETIMES(entreg_advance(worker, 1) == ENTREG_OK);
 }
 
-SCENARIO(no_request_hides_under_two_upper_bits, "bitset", .pool = {.capacity = 4097},
+SCENARIO(no_request_hides_under_two_upper_bits, "requests", .pool = {.capacity = 4097},
          .before = spread_out,
          .threads = {kill_first_and_see_it_die, kill_second_at_tick, try_to_advance},
          .after = all_die_at_the_next_tick)
@@ -59,7 +59,7 @@ static void successor_lives(entreg_worker *worker) {
     CHECK(world.entities[1] == ENTREG_NULL || entreg_is_alive(world.pool, world.entities[1]));
 }
 
-SCENARIO(a_tick_never_kills_the_successor_of_the_dying, "bitset", .pool = {.capacity = 1},
+SCENARIO(a_tick_never_kills_the_successor_of_the_dying, "requests", .pool = {.capacity = 1},
          .entities = 1, .before = kill_first_at_tick, .threads = {replace_the_dying, advance},
          .after = successor_lives)
 
@@ -80,7 +80,7 @@ static void both_live_at_the_next_tick(entreg_worker *worker) {
     CHECK(pool_stats().alive == 2);
 }
 
-SCENARIO(no_entity_is_pending_for_ever, "bitset", .pool = {.capacity = 2}, .before = reserve_two,
+SCENARIO(no_entity_is_pending_for_ever, "requests", .pool = {.capacity = 2}, .before = reserve_two,
          .threads = {publish_first_at_tick, advance}, .after = both_live_at_the_next_tick)
 
 static void leave_one_pending(entreg_worker *worker) {

@@ -1,5 +1,5 @@
-/* The short paths of spawn and kill, which serve a section from its second such call on. The faults
- * that `make mutants` plants in them show that these scenarios take them. */
+/* The inline paths of spawn and kill, which serve a section from its second such call on. The
+ * faults that `make mutants` plants in them show that these scenarios take them. */
 #include "weak_memory/scenario.h"
 
 static void spawn_two_and_post(entreg_worker *worker) {
@@ -24,7 +24,7 @@ static void recycle_both(entreg_worker *worker) {
     collect(worker);
 }
 
-SCENARIO(a_short_spawn_from_a_ready_list_does_too, "short publish ready", .no_finalizer = true,
+SCENARIO(a_short_spawn_from_a_log_does_too, "short publish ready", .no_finalizer = true,
          .pool = {.capacity = 2}, .entities = 2, .before = recycle_both,
          .threads = {spawn_two_and_post, read_posted})
 
@@ -46,6 +46,35 @@ static void one_won(entreg_worker *worker) {
 
 SCENARIO(a_short_kill_or_its_rival_wins, "short kill", .pool = {.capacity = 2}, .entities = 2,
          .threads = {race_by_the_short_path, race_to_kill}, .after = one_won)
+
+static void kill_posted_inline_and_collect(entreg_worker *worker) {
+    const entreg_section section = entreg_enter(worker);
+    kill_first(worker);
+    kill_posted(worker);
+    entreg_leave(section);
+    entreg_collect(worker, SIZE_MAX);
+}
+
+SCENARIO(the_finalizer_of_a_short_kill_sees_a_whole_payload, "short publish",
+         .pool = {.capacity = 2}, .entities = 1,
+         .threads = {spawn_and_post, kill_posted_inline_and_collect})
+
+static void count_births(entreg_worker *worker) {
+    entreg_journal journal;
+    advance(worker);
+    CHECK(entreg_pool_get_journal(world.pool, &journal) == ENTREG_OK);
+    world.wins += (uint32_t)journal.born_count;
+}
+
+static void both_births_are_listed(entreg_worker *worker) {
+    SOMETIMES(world.wins == 2);
+    count_births(worker);
+    CHECK(world.wins == 2);
+}
+
+SCENARIO(the_birth_of_a_short_spawn_is_listed, "short log journal",
+         .pool = {.capacity = 2, .journal = true}, .threads = {spawn_two_and_post, count_births},
+         .after = both_births_are_listed)
 
 static void kill_both_and_collect(entreg_worker *worker) {
     race_by_the_short_path(worker);

@@ -22,7 +22,7 @@ static void recycle_both(entreg_worker *worker) {
 SCENARIO(a_trim_never_wipes_a_spawn, "trim free", .pool = PAGED(2), .entities = 2,
          .before = recycle_both, .threads = {trim, spawn_if_free}, .after = newcomer_is_intact)
 
-SCENARIO(a_trim_never_wipes_a_spawn_from_a_ready_list, "trim ready", .no_finalizer = true,
+SCENARIO(a_trim_never_wipes_a_spawn_from_a_log, "trim ready", .no_finalizer = true,
          .pool = PAGED(2), .entities = 2, .before = recycle_both,
          .threads = {trim, spawn_in_a_section}, .after = newcomer_is_intact)
 
@@ -74,7 +74,7 @@ static void child_has_died(entreg_worker *worker) {
     CHECK(!entreg_is_alive(world.pool, world.entities[1]));
 }
 
-SCENARIO(a_trim_leaves_a_dead_parent_to_the_tick, "trim parent flag bitset",
+SCENARIO(a_trim_leaves_a_dead_parent_to_the_tick, "trim parent flag requests",
          .pool = {.capacity = FAMILY_SLOTS, .parents = true}, .before = recycle_a_parent,
          .threads = {trim, advance}, .after = child_has_died)
 
@@ -166,7 +166,7 @@ static void slot_is_in_no_zone(entreg_worker *worker) {
     entreg_leave(section);
 }
 
-SCENARIO(a_trim_leaves_a_dead_member_to_the_tick, "trim zones flag bitset",
+SCENARIO(a_trim_leaves_a_dead_member_to_the_tick, "trim zones flag requests",
          .pool = {.capacity = ZONED_SLOTS, .max_loaded_zones = 1}, .before = recycle_a_member,
          .threads = {trim, advance}, .after = slot_is_in_no_zone)
 

@@ -46,10 +46,10 @@ static void ends_in_the_west(entreg_worker *worker) {
     CHECK(members(WEST) == 1 && members(EAST) == 0 && members(HOME) == 0);
 }
 
-SCENARIO(a_move_beside_the_tick_is_not_lost, "bitset zones", .pool = ZONED(1), .entities = 1,
+SCENARIO(a_move_beside_the_tick_is_not_lost, "requests zones", .pool = ZONED(1), .entities = 1,
          .before = start_on_the_way_east, .threads = {move_west, tick}, .after = ends_in_the_west)
 
-SCENARIO(a_move_beside_the_tick_is_not_lost_under_an_upper_bit, "bitset zones", .pool = ZONED(65),
+SCENARIO(a_move_beside_the_tick_is_not_lost_under_an_upper_bit, "requests zones", .pool = ZONED(65),
          .entities = 1, .before = start_on_the_way_east, .threads = {move_west, tick},
          .after = ends_in_the_west)
 
