@@ -2,7 +2,8 @@
  *
  * What is read:
  *     finalized         the payload, in a pool with a finalizer
- *     reused            the payload, in a slot that a ready list passes to the next spawn
+ *     reused            the payload, in a slot that a log passes to the next spawn
+ *     typed             the same, when that spawn is ENTREG_SPAWN_AS
  *     column            a column's element, in such a slot
  *
  * When it is read:
@@ -18,11 +19,14 @@
 
 enum moment { BEFORE_LEAVING, AFTER_LEAVING, AFTER_RECYCLING, MOMENTS };
 
-enum target { FINALIZED, REUSED, COLUMN, TARGETS };
+enum target { FINALIZED, REUSED, TYPED, COLUMN, TARGETS };
 
-/* The first is the one that is read. Its slot is the last of a ready list, so the spawn that gets
- * it can take the short path. */
-enum { ENTITIES = 3 };
+/* The last is the one that is read. It dies last, so the spawn that gets its slot can be inline. */
+enum { ENTITIES = 3, READ = ENTITIES - 1 };
+
+typedef struct entity {
+    uint64_t words[8];
+} entity;
 
 static enum moment moment;
 static enum target target;
@@ -52,10 +56,11 @@ static void *reader(void *unused) {
     entreg_worker *worker;
     CHECK_OK(entreg_attach(registry, "reader", &worker));
     const entreg_section section = entreg_enter(worker);
-    const uint64_t *payload = entreg_resolve(section, pool, handles[0]);
+    const uint64_t *payload = entreg_resolve(section, pool, handles[READ]);
     CHECK(payload);
     if (target == COLUMN) {
-        payload = (const uint64_t *)entreg_column_data(pool, 0) + entreg_handle_index(handles[0]);
+        payload =
+            (const uint64_t *)entreg_column_data(pool, 0) + entreg_handle_index(handles[READ]);
     }
     read_payload(payload, BEFORE_LEAVING);
     entreg_leave(section);
@@ -71,13 +76,14 @@ static void *reader(void *unused) {
     return unused;
 }
 
-/** A ready list gives the latest dead first, whereas the bitmap gives the lowest slot first. */
 static void reuse_slots(entreg_worker *worker) {
     const entreg_section section = entreg_enter(worker);
     for (uint32_t at = 0; at < ENTITIES; at++) {
+        const entity init = {{at}};
         entreg_handle heir;
-        CHECK_OK(entreg_spawn(worker, pool, NULL, &heir));
-        CHECK(entreg_handle_index(heir) == entreg_handle_index(handles[ENTITIES - 1 - at]));
+        CHECK_OK(target == TYPED ? ENTREG_SPAWN_AS(entity, worker, pool, &init, &heir)
+                                 : entreg_spawn(worker, pool, NULL, &heir));
+        CHECK(entreg_handle_index(heir) == entreg_handle_index(handles[at]));
     }
     entreg_leave(section);
 }
@@ -92,15 +98,15 @@ static uint32_t place_of(const char *word, const char *const *names, uint32_t co
 }
 
 int main(int argc, char **argv) {
-    const char *const targets[TARGETS] = {"finalized", "reused", "column"};
+    const char *const targets[TARGETS] = {"finalized", "reused", "typed", "column"};
     const char *const moments[MOMENTS] = {"before-leaving", "after-leaving", "after-recycling"};
     if (argc == 4) {
         target = (enum target)place_of(argv[2], targets, TARGETS);
         moment = (enum moment)place_of(argv[3], moments, MOMENTS);
     }
     if (argc != 4 || !reclaimer_named(argv[1]) || target == TARGETS || moment == MOMENTS) {
-        fprintf(stderr, "usage: %s ck|c11|urcu %s|%s|%s %s|%s|%s\n", argv[0], targets[0],
-                targets[1], targets[2], moments[0], moments[1], moments[2]);
+        fprintf(stderr, "usage: %s ck|c11|urcu %s|%s|%s|%s %s|%s|%s\n", argv[0], targets[0],
+                targets[1], targets[2], targets[3], moments[0], moments[1], moments[2]);
         return EXIT_BAD_USAGE;
     }
 
@@ -109,7 +115,7 @@ int main(int argc, char **argv) {
     registry = host.registry;
     const entreg_column column = {.name = "column", .size = sizeof(uint64_t)};
     const entreg_pool_config config = {.capacity = 64,
-                                       .payload_size = 64,
+                                       .payload_size = sizeof(entity),
                                        .finalize = target == FINALIZED ? finalize : NULL,
                                        .column_count = target == COLUMN,
                                        .columns = &column};

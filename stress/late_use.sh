@@ -28,7 +28,7 @@ expect_report() {
 for library in "" -on-release; do
     tsan=$folder/tsan$library/late_use asan=$folder/asan$library/late_use
     for reclaimer in $reclaimers; do
-        for target in finalized reused column; do
+        for target in finalized reused typed column; do
             set -- "$reclaimer" "$target"
             for program in "$tsan" "$asan"; do
                 "$program" "$@" before-leaving || failed "$program" "$@" before-leaving

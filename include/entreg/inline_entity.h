@@ -89,6 +89,11 @@ static ENTREG_ALWAYS_INLINE_ entreg_status entreg_spawn_as_(entreg_worker *worke
         return entreg_spawn_in_full_(worker, pool, init, size, out);
     }
     char *const payload = table->payloads + entreg_handle_index(birth.handle) * table->stride;
+#if defined(__SANITIZE_THREAD__)
+    /* gcc's ThreadSanitizer does not see a wide copy that the compiler expands inline. */
+    const volatile size_t unknown_size = size;
+    size = unknown_size;
+#endif
     if (init) {
         memcpy(payload, init, size);
     } else {
