@@ -1,5 +1,6 @@
 #include "calls.h"
 
+#include "inline_calls.h"
 #include "world.h"
 
 static void ended_reservation(entreg_status status) {
@@ -40,7 +41,7 @@ static void call_publish_at_tick(void) {
 }
 
 static void call_kill(void) {
-    const bool won = entreg_kill(world.stopped, world.target) == ENTREG_OK;
+    const bool won = inline_kill(world.stopped, world.target) == ENTREG_OK;
     world.target_kills += won;
 }
 
@@ -78,19 +79,40 @@ static void call_section(void) {
     entreg_leave(section);
 }
 
-/* All but the first of its spawns and kills take the short paths, in a pool that has them. */
+static entreg_handle try_inline_spawn(void) {
+    entreg_handle handle;
+    const entreg_status status = inline_spawn(world.stopped, world.pool, &handle);
+    if (status == ENTREG_OK) {
+        record(handle, false);
+    } else { /* Only thieves can leave it no slot. */
+        CHECK((trial.kind & STEALING) && trial.steps >= trial.stop_at);
+        CHECK(status == ENTREG_WAITING || status == ENTREG_FULL);
+    }
+    return handle;
+}
+
+static void call_spawn_as(void) {
+    try_inline_spawn();
+}
+
+/* Most of its spawns and kills are wholly inline, in a pool that allows it. Its kills fill more
+ * than one of the smallest blocks, and it leaves with slots to give back. */
 static void call_busy_section(void) {
-    enum { COUNT = 6 };
+    enum { COUNT = 9 };
     entreg_handle own[COUNT];
     const entreg_section section = entreg_enter(world.stopped);
     for (int at = 0; at < COUNT; at++) {
-        own[at] = spawn(world.stopped);
+        own[at] = try_inline_spawn();
     }
     for (int at = 1; at < COUNT; at++) {
-        CHECK(entreg_kill(world.stopped, own[at]) == ENTREG_OK);
+        CHECK(own[at] == ENTREG_NULL || inline_kill(world.stopped, own[at]) == ENTREG_OK);
     }
     call_kill();
     entreg_leave(section);
+}
+
+static void call_import(void) {
+    import(world.stopped);
 }
 
 static void call_set_parent(void) {
@@ -141,12 +163,13 @@ static void call_drain(void) {
 
 const struct call calls[] = {
     {"spawn", call_spawn, SMALL, false},
+    {"ENTREG_SPAWN_AS", call_spawn_as, PLAIN | STEALING, false},
     {"spawn_many", call_spawn_many, SMALL, false},
     {"reserve and cancel", call_reserve_and_cancel, SMALL, false},
-    {"reserve_at", call_reserve_at, SMALL, false},
+    {"reserve_at", call_reserve_at, SMALL | STEALING, false},
     {"publish", call_publish, SMALL, false},
     {"publish_at_tick", call_publish_at_tick, SMALL, false},
-    {"kill", call_kill, SMALL, false},
+    {"kill", call_kill, SMALL | STEALING, false},
     {"kill_at_tick", call_kill_at_tick, SMALL, false},
     {"kill_many", call_kill_many, SMALL, false},
     {"link_kill", call_link_kill, ZONED, false},
@@ -154,14 +177,15 @@ const struct call calls[] = {
     {"drop", call_drop, SMALL, false},
     {"enter, hold, spawn, kill and leave", call_section, SMALL, false},
     {"attach and detach", call_attach_and_detach, ZONED, false},
-    {"a busy section", call_busy_section, SMALL | ROOMY, false},
+    {"a busy section", call_busy_section, SMALL | ROOMY | STEALING, false},
+    {"import and publish", call_import, FEATURED | PLAIN, false},
     {"set_parent", call_set_parent, FEATURED, false},
     {"next_group", call_next_group, FEATURED, false},
     {"hold_pool, next_held and held", call_hold_pool, FEATURED | PLAIN, false},
     {"drop_pool", call_drop_pool, FEATURED | PLAIN, false},
     {"trim", call_trim, FEATURED | PLAIN, false},
-    {"collect", call_collect, SMALL, false},
-    {"tick", call_tick, SMALL, true},
+    {"collect", call_collect, SMALL | STEALING, false},
+    {"tick", call_tick, SMALL | STEALING, true},
     {"drain", call_drain, SMALL, true},
 };
 

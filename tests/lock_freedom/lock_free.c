@@ -1,12 +1,13 @@
 /* Shows lock-freedom. One worker is stopped before each memory access of a call in turn. While
  * it stands there, other workers must finish a round of every call, on the same entities too.
- * Then it goes on, and the test's own ledger must agree with the library.
+ * Then it goes on. The registry must be valid, and the test's own ledger must agree with it.
  *
  * The library has no thread-local state, so to stop a worker is simply to run the others from
  * inside its step. A call that waited for the stopped worker would run out of steps. */
 #include "access_hook.h"
 #include "calls.h"
 #include "common/reclaimers.h"
+#include "stealing.h"
 #include "world.h"
 
 enum { STEP_LIMIT = 200000 };
@@ -21,6 +22,17 @@ void fail_trial(const char *message) {
     exit(EXIT_FAILURE);
 }
 
+static void run_the_others(void) {
+    (trial.kind & STEALING ? others_steal : others_work)();
+}
+
+static void validate(void) {
+    const char *problem = entreg_validate(world.registry);
+    if (problem) {
+        fail_trial(problem);
+    }
+}
+
 void on_step(struct step step) {
     if (trial.phase == STOPPED) {
         const bool others_finish = ++trial.others_steps < STEP_LIMIT;
@@ -30,7 +42,7 @@ void on_step(struct step step) {
         trial.others_steps = 0;
         trial.stops++;
         trial.atomic_stops += step.atomic;
-        others_work();
+        run_the_others();
         trial.phase = WATCHING;
     }
 }
@@ -40,16 +52,17 @@ static bool run_trial(const struct call *call) {
     trial.call = call->name;
     trial.holds_ticking = call->holds_ticking;
     trial.steps = 0;
-    make_world();
+    (trial.kind & STEALING ? make_owned_world : make_world)();
     trial.phase = WATCHING;
     call->run();
     trial.phase = SETTING_UP;
 
     const bool was_stopped = trial.steps >= trial.stop_at;
     if (!was_stopped) {
-        others_work();
+        run_the_others();
     }
-    audit_ledger();
+    validate();
+    (trial.kind & STEALING ? audit_owned_world : audit_ledger)();
     CHECK(entreg_detach(world.stopped) == ENTREG_OK && entreg_detach(world.other) == ENTREG_OK &&
           entreg_destroy(world.registry) == ENTREG_OK);
     return was_stopped;

@@ -7,7 +7,8 @@ HOOKED_OBJECTS = $(BUILD)/release/tests/lock_freedom/access_hook.o $(hooked_LIBS
 HOOKED_LINK = $(release_LINK) -Wl,--wrap=memcpy,--wrap=memset
 
 $(BUILD)/hooked/lock_free: \
-    $(addprefix $(BUILD)/release/tests/lock_freedom/,lock_free.o calls.o world.o) $(HOOKED_OBJECTS)
+    $(addprefix $(BUILD)/release/tests/lock_freedom/,lock_free.o calls.o world.o stealing.o) \
+    $(BUILD)/hooked/tests/lock_freedom/inline_calls.o $(HOOKED_OBJECTS)
 	$(QUIET)$(HOOKED_LINK)
 
 .PHONY: lock-free test-lock-free

@@ -12,11 +12,14 @@ _Noreturn void fail_trial(const char *message);
 
 /* The kinds of pool, as bits. */
 enum {
-    ZONED = 1,    /* with a finalizer and zones */
-    FEATURED = 2, /* also with a journal, parents and a column */
-    PLAIN = 4,    /* with none of these, so that it uses ready lists and the short paths */
-    ROOMY = 8,    /* plain, and so large that a busy worker takes a ready list whole */
-    SMALL = ZONED | FEATURED | PLAIN
+    ZONED = 1,     /* with a finalizer and zones */
+    FEATURED = 2,  /* also with a journal, parents and a column */
+    PLAIN = 4,     /* with none of these, so that the inline calls do all of their work */
+    ROOMY = 8,     /* plain, and so large that its logs have blocks of the greatest size */
+    OWNED = 16,    /* every free slot is in the stopped worker's log (stealing.h) */
+    ORPHANED = 32, /* every free slot is in the log of a worker that has detached */
+    SMALL = ZONED | FEATURED | PLAIN,
+    STEALING = OWNED | ORPHANED
 };
 
 extern struct trial {

@@ -47,6 +47,18 @@ entreg_handle reserve(entreg_worker *worker) {
     return handle;
 }
 
+void import(entreg_worker *worker) {
+    entreg_mapping map[2];
+    size_t count;
+    CHECK_OK(
+        entreg_import(worker, NULL, world.snapshot, world.snapshot_size, map, 2, &count, NULL));
+    CHECK(count == 2);
+    for (size_t at = 0; at < count; at++) {
+        record(map[at].imported, false);
+        CHECK_OK(entreg_publish(worker, map[at].imported));
+    }
+}
+
 /** Adds the last tick's journal to the totals, unless that is done already. */
 static void tally_journal(void) {
     entreg_stats stats;
@@ -164,6 +176,7 @@ void others_work(void) {
         CHECK(entreg_drop_pool(worker, pool_hold) == ENTREG_OK);
         entreg_collect(world.other, SIZE_MAX);
     }
+    import(worker);
     entreg_pool_trim(worker, world.pool);
     spawn(worker); /* This one lives on, so that a late discard would show. */
     CHECK(entreg_detach(worker) == ENTREG_OK);
@@ -171,7 +184,7 @@ void others_work(void) {
 
 /* ---- The start of a trial ---- */
 
-/** Leaves pages for a trim, and in a plain pool a ready list. */
+/** Leaves pages for a trim, and ready slots in a log. */
 static void spawn_and_recycle_a_burst(entreg_worker *worker) {
     entreg_handle burst[BURST];
     for (int at = 0; at < BURST; at++) {
@@ -181,9 +194,24 @@ static void spawn_and_recycle_a_burst(entreg_worker *worker) {
     CHECK(others_tick(0) == ENTREG_OK && others_tick(0) == ENTREG_OK);
 }
 
-void make_world(void) {
+static void save_a_family(entreg_worker *worker) {
+    const entreg_handle family[] = {spawn(worker), spawn(worker)};
+    entreg_set_parent(worker, family[1], family[0]);
+    entreg_move(worker, family[1], ZONE);
+    CHECK_OK(others_tick(0));
+    CHECK_OK(entreg_save(worker, world.snapshot, SNAPSHOT_ROOM, &world.snapshot_size, NULL));
+}
+
+void open_world(const entreg_pool_config *pool) {
     world = (struct world){0};
     const entreg_config config = {.max_workers = 4, .reclaimer = reclaimer_named(trial.reclaimer)};
+    CHECK(entreg_create(&config, &world.registry) == ENTREG_OK &&
+          entreg_pool_create(world.registry, pool, &world.pool) == ENTREG_OK &&
+          entreg_attach(world.registry, "stopped", &world.stopped) == ENTREG_OK &&
+          entreg_attach(world.registry, "other", &world.other) == ENTREG_OK);
+}
+
+void make_world(void) {
     const entreg_column column = {.name = "column", .size = sizeof(uint64_t)};
     const entreg_pool_config pool = {.capacity = capacity(),
                                      .payload_size = sizeof(uint64_t),
@@ -196,13 +224,12 @@ void make_world(void) {
                                      .max_pool_holds = 3,
                                      .shards = trial.kind == ROOMY ? 1 : 0,
                                      .holds = true,
+                                     .self_contained = true,
                                      .finalize = is_plain() ? NULL : finalize};
-    CHECK(entreg_create(&config, &world.registry) == ENTREG_OK &&
-          entreg_pool_create(world.registry, &pool, &world.pool) == ENTREG_OK &&
-          entreg_attach(world.registry, "stopped", &world.stopped) == ENTREG_OK &&
-          entreg_attach(world.registry, "other", &world.other) == ENTREG_OK);
+    open_world(&pool);
 
     entreg_worker *worker = world.other;
+    save_a_family(worker);
     world.target = spawn(worker);
     entreg_link_set(&world.link, world.target);
     world.child = spawn(worker);

@@ -7,7 +7,7 @@
 #include <entreg/entreg.h>
 
 enum { CAPACITY = 200, ROOMY_CAPACITY = 8192, GENERATIONS = 32 };
-enum { DELAY_NS = 10, ZONE = 7 };
+enum { DELAY_NS = 10, ZONE = 7, SNAPSHOT_ROOM = 2048 };
 
 /* Entities that the stopped worker and the others both go for. */
 extern struct world {
@@ -19,8 +19,13 @@ extern struct world {
     entreg_link link;
     uint32_t target_kills, reservation_ends;
     uint64_t ticks_tallied, births_listed, deaths_listed;
+    uint8_t snapshot[SNAPSHOT_ROOM]; /* of a parent, and a child in a zone */
+    size_t snapshot_size;
     uint8_t ledger[ROOMY_CAPACITY][GENERATIONS];
 } world;
+
+/** Makes a registry with this pool, and the workers `stopped` and `other`. */
+void open_world(const entreg_pool_config *pool);
 
 /** Leaves something at every stage for a tick or collect to find. */
 void make_world(void);
@@ -38,6 +43,9 @@ entreg_handle spawn(entreg_worker *worker);
 
 /** The caller records the entity if it publishes it. */
 entreg_handle reserve(entreg_worker *worker);
+
+/** Imports the world's snapshot, and publishes its entities. */
+void import(entreg_worker *worker);
 
 /** Checks the payload of each entity in the hold. */
 void check_held(const entreg_pool_hold *hold);
