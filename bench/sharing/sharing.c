@@ -117,6 +117,7 @@ int main(void) {
         {"No feature", 0},
         {"No feature, and each worker collects", EACH_COLLECTS},
         {"A finalizer", FINALIZER},
+        {"A finalizer, and each worker collects", FINALIZER | EACH_COLLECTS},
         {"A finalizer, a delay and a journal", FINALIZER | DELAY | JOURNAL},
         {"Parents", PARENTS},
         {"Zones", ZONES},

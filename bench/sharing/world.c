@@ -61,7 +61,7 @@ static void spawn_at(uint32_t number, uint32_t place) {
     static const entity newcomer = {.age = 1};
     struct player *player = &world.players[number];
     entreg_handle *handle = &player->entities[place];
-    CHECK_OK(entreg_spawn(player->worker, world.pool, &newcomer, handle));
+    CHECK_OK(ENTREG_SPAWN_AS(entity, player->worker, world.pool, &newcomer, handle));
     if (has(ZONES)) {
         const uint32_t zone = (number * ENTITIES_EACH + place) / ZONE_MEMBERS;
         CHECK_OK(entreg_move(player->worker, *handle, zone));
@@ -128,5 +128,5 @@ bool world_step(uint32_t number, uint64_t *replaced) {
 }
 
 void world_tick(void) {
-    CHECK_OK(entreg_tick(world.players[0].worker, 1));
+    CHECK_OK((has(EACH_COLLECTS) ? entreg_advance : entreg_tick)(world.players[0].worker, 1));
 }

@@ -14,7 +14,8 @@ enum feature {
     PARENTS = 8,
     ZONES = 16,
     LANES = 32,
-    /** This is no feature of the pool: each worker collects after its job. */
+    /** This is no feature of the pool: each worker collects after its job, and the tick only
+       advances. */
     EACH_COLLECTS = 64
 };
 
