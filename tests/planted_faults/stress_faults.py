@@ -1,4 +1,4 @@
-"""Mistakes that the stress programs must catch. fault.py describes the format.
+"""Mistakes that the stress programs or the lock-freedom check must catch. See fault.py.
 
 The weak-memory checker cannot see into Concurrency Kit or liburcu, so these faults are what tests
 the checks on their adapters. Most are left to a program's own oracle, without a sanitizer.
@@ -12,7 +12,7 @@ from fault import Check, Fault
 def stress(program: str, reclaimer: str = "c11", build: str = "release") -> Check:
     path = f"build/stress/{build}/{program}"
     # A catch ends the run at once. The programs with the narrowest races get the most time.
-    seconds = 30 if program in ("life", "journal", "trim") and build == "release" else 8
+    seconds = 30 if program in ("life", "log", "trim") and build == "release" else 8
     options = f"--reclaimer {reclaimer} --seconds {seconds}"
     return Check(path, (f"TSAN_OPTIONS=halt_on_error=1 {path} {options} >/dev/null",), 120)
 
@@ -23,129 +23,146 @@ SOAK = Check("build/stress/release/soak",
 
 LATE_USE = Check("build-late-use", ("sh stress/late_use.sh build/stress c11 >/dev/null",), 120)
 
+LOCK_FREE = Check("build/hooked/lock_free", ("build/hooked/lock_free",), 600)
+
 CK_FAULTS = [
-    Fault(stress("grace", "ck"), "a worker's record is not registered", "src/reclaimer_ck.c",
+    Fault(stress("grace", "ck"), "a worker's record is not registered", "src/epoch/reclaimer_ck.c",
           "ck_epoch_register(&ck->domain, &reader->record, NULL);",
           "reader->record.global = &ck->domain;"),
     Fault(stress("grace", "ck"), "a sentinel covers the marks that came after it",
-          "src/reclaimer_ck.c",
+          "src/epoch/reclaimer_ck.c",
           "callback_pass(sentinel...;",
           "callback_cover(sentinel->marks, sentinel->number); callback_pass(sentinel...;"),
-    Fault(stress("grace", "ck"), "a mark passes after one epoch", "src/reclaimer_ck.c",
+    Fault(stress("grace", "ck"), "a mark passes after one epoch", "src/epoch/reclaimer_ck.c",
           "ck_epoch_value(&ck->domain) - 2", "ck_epoch_value(&ck->domain) - 1"),
     Fault(stress("grace", "ck"), "a mark rides on an earlier epoch's sentinel",
-          "src/reclaimer_ck.c",
+          "src/epoch/reclaimer_ck.c",
           "ck_epoch_value(&ck->domain) % CK_EPOCH_LENGTH", "0"),
     Fault(stress("grace", "ck"), "a poll's result is taken for a grace period",
-          "src/reclaimer_ck.c",
+          "src/epoch/reclaimer_ck.c",
           "ck_epoch_poll(&ck->poller);",
           "if (ck_epoch_poll(&ck->poller)) sync_store(&ck->marks.passed, ck->covered, RELEASE);"),
-    Fault(stress("life", "ck", "tsan"), "queueing and polling overlap", "src/reclaimer_ck.c",
+    Fault(stress("life", "ck", "tsan"), "queueing and polling overlap", "src/epoch/reclaimer_ck.c",
           "&& flag_try_acquire(&ck->marks.queueing)) {", ") {"),
     Fault(stress("life", "ck", "tsan"), "ThreadSanitizer is not told of a leave",
-          "src/reclaimer_ck.c",
+          "src/epoch/reclaimer_ck.c",
           "tsan_release(&ck->readers[worker].tsan_token);", ""),
 ]
 
 URCU_FAULTS = [
-    Fault(stress("grace", "urcu"), "a thread is not registered", "src/reclaimer_urcu.c",
+    Fault(stress("grace", "urcu"), "a thread is not registered", "src/epoch/reclaimer_urcu.c",
           "this_thread.workers++ == 0 && !urcu_memb_reader.registered",
           "this_thread.workers++ == 0 && false"),
     Fault(stress("grace", "urcu"), "a sentinel covers the marks that came after it",
-          "src/reclaimer_urcu.c",
+          "src/epoch/reclaimer_urcu.c",
           "callback_pass(&rcu->marks, 0);",
           "callback_cover(&rcu->marks, 0); callback_pass(&rcu->marks, 0);"),
-    Fault(stress("lanes", "urcu"), "a callback outlives its registry", "src/reclaimer_urcu.c",
+    Fault(stress("lanes", "urcu"), "a callback outlives its registry", "src/epoch/reclaimer_urcu.c",
           "while (!flag_try_acquire(&rcu->marks.queueing)) {", "while (!rcu) {"),
     Fault(stress("grace", "urcu", "tsan"), "ThreadSanitizer is not told of a leave",
-          "src/reclaimer_urcu.c",
+          "src/epoch/reclaimer_urcu.c",
           "tsan_release(&rcu->tsan_tokens[worker]);", "(void)rcu, (void)worker;"),
 ]
 
-PROTOCOL_FAULTS = [
-    Fault(stress("life"), "a take keeps the slots that another worker got first",
-          "src/taken.c",
-          "mask.bits & ~sync_or(...);", "sync_or(...), mask.bits;"),
-    Fault(stress("life"), "a flush does not free the cached slots", "src/slot_alloc.c",
-          "er_alloc_free(pool, cache->mask);", "(void)pool;"),
+LOG_FAULTS = [
+    Fault(stress("log"), "a taker that loses its race keeps its copy", "src/slots/log.c",
+          "if (sync_cas(&log->taken, from, out->end, ACQ_REL)) {",
+          "if (sync_swap(&log->taken, out->end, ACQ_REL) || true) {"),
+    Fault(stress("log"), "slots are given back behind another taker's", "src/slots/log.c",
+          "return sync_cas(&log->taken, end, cursor_minus(end, count), SEQ_CST);",
+          "return sync_store(&log->taken, cursor_minus(end, count), SEQ_CST), true;"),
+    Fault(stress("log"), "a log that gets slots back is not activated", "src/slots/cache.c",
+          "activate_cache(slots, cache->last_source);", ""),
+    Fault(stress("log"), "nobody steals from a worker's log", "src/slots/cache.c",
+          "if (fill_from_log(slots, cache, number, want, only_low)) {",
+          "if (number >= slots->workers && fill_from_log(slots, cache, number, want, only_low)) {"),
+    Fault(stress("log"), "a held slot leaves no hole", "src/world/recycle.c",
+          "if (UNLIKELY(outcome != SLOT_IS_REUSABLE)) {", "if (outcome == SLOT_IS_RELEASED) {"),
+    Fault(stress("log"), "a pool whose free slots are cached is called full", "src/world/spawn.c",
+          ".room < count", ".free < count"),
+    Fault(stress("log"), "the inline kill is not counted", "include/entreg/inline_entity.h",
+          "entreg_count_(kills->count);", ""),
+    Fault(stress("log", build="tsan"), "the inline spawn publishes with no release",
+          "include/entreg/inline_entity.h",
+          "ENTREG_STORE32_(entreg_words_of_(pool)", "ENTREG_POKE32_(entreg_words_of_(pool)"),
+    Fault(LATE_USE, "ThreadSanitizer does not see the ordinary library fill a slot",
+          "src/base/copy.h",
+          "size <= SMALL_PAYLOAD && !must_tell_sanitizer()", "size <= SMALL_PAYLOAD"),
+]
+
+LOCK_FREEDOM_FAULTS = [
+    Fault(LOCK_FREE, "a thief waits for a log's collector", "src/slots/dead.c",
+          "for (uint32_t count; (count = er_log_take(",
+          "while (want > 1 && flag_is_set(&dead->collecting)) {}"
+          "for (uint32_t count; (count = er_log_take("),
+    Fault(LOCK_FREE, "a stopped taker does not notice that its block was reused", "src/slots/log.c",
+          "if (sync_cas(&log->taken, from, out->end, ACQ_REL)) {",
+          "const log_cursor now = log_taken(log);"
+          "if (block_of(now) != block_of(from) && block_of(from) != 0) return run.count;"
+          "if (sync_cas(&log->taken, from, out->end, ACQ_REL)) {"),
+    Fault(LOCK_FREE, "the stack of spare blocks does not count its changes", "src/slots/log.c",
+          "return (top | BLOCK_MASK) + 1 + block;", "return 0 * top + block;"),
+    Fault(LOCK_FREE, "an import takes a lock", "src/snapshot/import.c",
+          "outcome = import(&call, buffer, size, map, room, count);",
+          "static atomic64 lock; while (!flag_try_acquire(&lock)) {}"
+          "outcome = import(&call, buffer, size, map, room, count); flag_release(&lock);"),
+]
+
+# The weak-memory checker has the protocols' narrow races. Each of these shows that one more
+# program's oracle can fail.
+ORACLE_FAULTS = [
     Fault(stress("life"), "a cancelled request makes the tick publish the slot's next reservation",
-          "src/requests.c",
-          "state == SLOT_PENDING", "is_reserved(state)"),
-    Fault(stress("life"), "a kill compares and then swaps, in two steps", "src/kill.h",
-          "sync_cas(word_at(pool, index), live_word, word, ACQ_REL)",
-          "peek_word(pool, index) == live_word &&"
-          "sync_swap(word_at(pool, index), word, ACQ_REL)"),
-    Fault(stress("life", build="tsan"), "a slot is freed with no release", "src/taken.h",
-          "mask.bits, SEQ_CST);", "mask.bits, RELAXED);"),
-    Fault(stress("links"), "only a drain recycles, so the race does no real work", "src/tick.c",
-          "er_collect(worker, budget, false)...if (status == ENTREG_OK && may_collect(worker)) {",
-          "0 * budget...if (false) {"),
-    Fault(stress("links"), "a follower erases a newer target", "src/links.c",
+          "src/world/reserve.c",
+          "word_state(word) == SLOT_PENDING &&", "is_reserved(word_state(word)) &&"),
+    Fault(stress("links"), "a follower erases a newer target", "src/world/links.c",
           "sync_cas(link_word(link), target, ENTREG_NULL, RELAXED);",
           "sync_store(link_word(link), ENTREG_NULL, RELAXED);"),
+    Fault(stress("links"), "only a drain recycles, so the race does no real work",
+          "src/world/collect.c",
+          "const size_t count = collect_logs(",
+          "if (sync_load(&worker->registry->workers_attached, RELAXED) > 1) return 0;"
+          "const size_t count = collect_logs("),
     Fault(stress("holds"), "a collector defers a slot whose last hold has just gone",
-          "src/holds.c",
-          "sync_cas(&pool->holds.counts[index], holds, holds | HOLD_DEFERRED, RELEASE)",
-          "sync_or(&pool->holds.counts[index], HOLD_DEFERRED, RELEASE) || true"),
-    Fault(stress("zones"), "the tick erases a newer request to move", "src/zones.c",
+          "src/features/holds.c",
+          "sync_cas(&holds->counts[index], old, old | HOLD_DEFERRED, RELEASE)",
+          "sync_or(&holds->counts[index], HOLD_DEFERRED, RELEASE) || true"),
+    Fault(stress("zones"), "the tick erases a newer request to move", "src/features/zones.c",
           "sync_cas(&slot->request, request, 0, RELEASE);",
           "sync_store(&slot->request, 0, RELEASE);"),
-    Fault(stress("zones"), "a member that moves stays in its old zone too", "src/zones.c",
-          "if (slot->zone != 0) {", "if (false) {"),
-    Fault(stress("lanes"), "the last claim on a kill wins", "src/claims.c",
-          "sync_raise(&pool->claims.open.lowest[index], ~claim);",
-          "sync_store(&pool->claims.open.lowest[index], ~claim, RELAXED);"),
-]
-
-SLOT_FAULTS = [
-    Fault(stress("ready"), "the short path of a kill is not counted", "src/kill.c",
-          "add_events(&cache->counters, false, EVENT_KILL, 1);", ""),
-    Fault(stress("ready"), "a pool whose free slots are cached is called full", "src/spawn.c",
-          "er_count_slots(pool).room < count", "er_count_slots(pool).free < count"),
-    Fault(LATE_USE, "ThreadSanitizer does not see the ordinary library fill a slot",
-          "src/slot_table.h",
-          "size <= SMALL_PAYLOAD && !must_tell_sanitizer()", "size <= SMALL_PAYLOAD"),
-    Fault(stress("passes"), "a summary is not checked again once its bits are set", "src/summary.c",
-          "holds(pool, segment) ? checking : valid | checking", "checking"),
+    Fault(stress("lanes"), "the last claim on a kill wins", "src/features/claims.c",
+          "sync_raise(&claims->open.lowest[entreg_handle_index(handle)], ~claim);",
+          "sync_store(&claims->open.lowest[entreg_handle_index(handle)], ~claim, RELAXED);"),
+    Fault(stress("passes"), "a spawn does not zero the columns", "src/world/life.h",
+          "columns_zero(&pool->columns, index);", ""),
     Fault(stress("activity"), "a tick does not look again at a pool that it found idle",
-          "src/activity.c", "if (has_work(pool)) {", "if (false) {"),
-]
-
-FEATURE_FAULTS = [
-    Fault(stress("passes"), "a spawn does not zero the columns", "src/feature_calls.h",
-          "er_columns_zero(pool, index);", "(void)index;"),
-    Fault(stress("journal"), "a death is listed before its birth", "src/journal.c",
-          "if (!is_listed(pool, index)) {", "if (false) {"),
-    Fault(stress("journal"), "a drain or min_free recycles the listed dead", "src/feature_calls.h",
-          "return pool->journal.died.count;", "return 0 * pool->journal.died.count;"),
+          "src/world/activity.c", "if (er_has_work(pool)) {", "if (false) {"),
+    Fault(stress("journal"), "a drain or min_free recycles the listed dead",
+          "src/world/tick_steps.c",
+          "return length - min_u32(pool->journal.died.count, length);", "return length;"),
     Fault(stress("parents"), "a request for a parent reaches the slot's next entity",
-          "src/feature_calls.h", "parents_on_recycle(&pool->parents, index);", ""),
-    Fault(stress("parents"), "a cancelled parent keeps its children", "src/publish.c",
-          "features_on_cancel(pool, index);", ""),
-    Fault(stress("trim"), "a trim discards slots that it has not borrowed", "src/trim.c",
-          "if (!try_borrow(pool, slots)) {...give_back(pool, slots);", "if (false) {..."),
-    Fault(stress("trim"), "a trim that loses a race keeps the slots that it got", "src/trim.c",
-          "give_back(pool, (struct slot_range){slots.first, done});", "(void)done;"),
-    Fault(stress("pool_holds"), "a collector looks at only one pool hold", "src/pool_holds.h",
-          "in_use = pool_holds_in_use(holds);", "in_use = pool_holds_in_use(holds) & 1;"),
+          "src/world/recycle.c", "parents_on_recycle(&pool->parents, index);", ""),
+    Fault(stress("trim"), "a trim that loses a race keeps the slots that it got",
+          "src/slots/trim.c",
+          "give_back(slots, (struct slot_range){range.first, done});", "(void)done;"),
+    Fault(stress("pool_holds"), "a collector looks at only one pool hold", "src/world/recycle.c",
+          "pool_holds_in_use(&pool->pool_holds),", "pool_holds_in_use(&pool->pool_holds) & 1,"),
     Fault(stress("imports"), "an import that fails keeps its slots in earlier pools",
-          "src/import.c", "while (row != map->rows) {", "while (false) {"),
-    Fault(stress("imports"), "a cancelled import is not finalized", "src/publish.c",
-          "& FILLED_BY_HOOK) && pool->config.finalize;", "& FILLED_BY_HOOK) && false;"),
-    Fault(stress("together"), "a trim discards tables that the tick still needs", "src/trim.c",
-          "|| tick_is_done_with(pool, slots)", "|| true"),
+          "src/snapshot/import.c", "while (row != map->rows) {", "while (false) {"),
+    Fault(stress("together"), "a trim discards tables that the tick still needs",
+          "src/slots/trim.c", "|| tick_is_done_with(slots, array, range, ticking)",
+          "|| tick_is_done_with(slots, array, range, ticking) || true"),
 ]
 
 SOAK_FAULTS = [
-    Fault(SOAK, "each attach leaks memory", "src/worker.c",
+    Fault(SOAK, "each attach leaks memory", "src/world/worker.c",
           "*out = er_worker_open(registry, id, name);",
           "void *malloc(size_t); void *volatile leak = malloc(16); (void)leak;"
           "*out = er_worker_open(registry, id, name);"),
-    Fault(SOAK, "a trim counts pages and gives none back", "src/trim.c",
-          "return er_discard_pages(begin, bytes);", "return true;"),
+    Fault(SOAK, "a trim counts pages and gives none back", "src/slots/trim.c",
+          "er_discard(&slots->table.pages, run, array->contents);", "true;"),
 ]
 
 FAULTS = [
     *(CK_FAULTS if platform.machine() == "x86_64" else []),
-    *URCU_FAULTS, *PROTOCOL_FAULTS, *SLOT_FAULTS, *FEATURE_FAULTS, *SOAK_FAULTS,
+    *URCU_FAULTS, *LOG_FAULTS, *LOCK_FREEDOM_FAULTS, *ORACLE_FAULTS, *SOAK_FAULTS,
 ]
