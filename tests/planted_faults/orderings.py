@@ -8,11 +8,25 @@ from verify_faults import verify
 
 # Comments, definitions, and fences that bind only the compiler.
 IGNORED = re.compile(r"/\*.*?\*/|^#define[^\n]*|atomic_signal_fence\(\w+", re.DOTALL | re.MULTILINE)
-ORDERING = re.compile(r"\b(ACQUIRE|RELEASE|ACQ_REL|SEQ_CST)\b|\bENTREG_LOAD_\(")
 
 # Each is one step weaker. Whatever catches it would catch a weaker one too.
 WEAKER = {"ACQUIRE": ["RELAXED"], "RELEASE": ["RELAXED"], "ACQ_REL": ["ACQUIRE", "RELEASE"]}
 WEAKER_THAN_SEQ_CST = {"sync_load": "ACQUIRE", "bitmap_next": "ACQUIRE", "sync_store": "RELEASE"}
+
+# The inline calls use these, which have their order built in. Each use gets a macro of its own.
+LOAD = "(word) __atomic_load_n(word, __ATOMIC_{})"
+STORE = "(word, value) __atomic_store_n(word, value, __ATOMIC_{})"
+CAS = "(at, old, new) __atomic_compare_exchange_n(at, &(uint32_t){{old}}, new, 0, __ATOMIC_{}, 0)"
+INLINE = {
+    "ENTREG_LOAD_": ("ACQUIRE", LOAD),
+    "ENTREG_LOAD32_": ("ACQUIRE", LOAD),
+    "ENTREG_STORE_": ("RELEASE", STORE),
+    "ENTREG_STORE32_": ("RELEASE", STORE),
+    "entreg_replace32_": ("ACQ_REL", CAS),
+}
+DEFINES_INLINE = "include/entreg/compiler.h"
+
+ORDERING = re.compile(rf"\b(ACQUIRE|RELEASE|ACQ_REL|SEQ_CST)\b|\b({'|'.join(INLINE)})(?=\()")
 
 
 def enclosing_call(code: str, offset: int) -> str:
@@ -33,8 +47,11 @@ def weakenings(path: str) -> Iterator[Mutant]:
             orders = WEAKER.get(match[1]) or [WEAKER_THAN_SEQ_CST.get(call, "ACQ_REL")]
             changes = {f"{call} {match[1]} -> {order}": order for order in orders}
         else:
-            relaxed = "\n#define RELAXED_LOAD_(word) __atomic_load_n(word, __ATOMIC_RELAXED)\n"
-            changes = {"ENTREG_LOAD_ ACQUIRE -> RELAXED": relaxed + "RELAXED_LOAD_("}
+            old, macro = INLINE[match[2]]
+            changes = {
+                f"{match[2]} {old} -> {order}": f"\n#define WEAKER_{macro.format(order)}\nWEAKER_"
+                for order in WEAKER[old]
+            }
         for change, new in changes.items():
             yield splice(verify(*dict.fromkeys(labels)), change, path, match.span(), new)
 
@@ -43,7 +60,8 @@ def weakened_orderings() -> list[Mutant]:
     mutants = []
     for pattern in ("include/entreg/*.h", "src/**/*.[ch]"):
         paths = (str(file.relative_to(ROOT)) for file in sorted(ROOT.glob(pattern)))
-        found = [mutant for path in paths for mutant in weakenings(path)]
+        found = [mutant for path in paths if path != DEFINES_INLINE
+                 for mutant in weakenings(path)]
         if not found:
             raise Broken(f"{pattern} holds no memory ordering")
         mutants += found

@@ -381,10 +381,11 @@ void fail_execution(const char *failure) {
         return std::exchange(*expected, found) == found;                                           \
     }
 
-#define UPDATE(name, result)                                                                       \
-    uint64_t __tsan_atomic64_##name(uint64_t *address, uint64_t operand, unsigned order) {         \
-        return Access<uint64_t>{address, order, CALLER}.update(                                    \
-            #name, [operand]([[maybe_unused]] uint64_t old) { return result; });                   \
+#define UPDATE(bits, name, result)                                                                 \
+    uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t *address, uint##bits##_t operand,   \
+                                                unsigned order) {                                  \
+        return Access<uint##bits##_t>{address, order, CALLER}.update(                              \
+            #name, [operand]([[maybe_unused]] auto old) { return result; });                       \
     }
 
 #define COPY(prefix, name)                                                                         \
@@ -416,11 +417,12 @@ BLOCK_ACCESSES(__tsan_)
 ATOMIC_ACCESSES(32)
 ATOMIC_ACCESSES(64)
 
-UPDATE(exchange, operand)
-UPDATE(fetch_add, old + operand)
-UPDATE(fetch_sub, old - operand)
-UPDATE(fetch_or, old | operand)
-UPDATE(fetch_and, (old & operand))
+UPDATE(32, exchange, operand)
+UPDATE(64, exchange, operand)
+UPDATE(64, fetch_add, old + operand)
+UPDATE(64, fetch_sub, old - operand)
+UPDATE(64, fetch_or, old | operand)
+UPDATE(64, fetch_and, (old & operand))
 
 void __tsan_read_range(void *address, size_t bytes) {
     touch(address, bytes, false, CALLER);
