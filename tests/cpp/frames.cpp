@@ -74,6 +74,7 @@ void tick_budget_spreads_a_mass_death_over_ticks() {
     config.tick_budget = 4;
     CHECK(mentions(entreg::registry(config).problem(), "tick_budget"));
     config.lanes = 1;
+    config.lag_ticks = 2;
     const entreg::registry world(config);
     entreg::worker self(world);
     const entreg::pool<counted> things(world, with_capacity(32));

@@ -36,13 +36,19 @@ template <class T>
 T *pointer_at(void *payload) noexcept {
     return detail_::current(static_cast<T *>(payload));
 }
+/// This has no test for null, from which gcc would infer a null access and warn of it.
 template <class T>
 T &object_at(void *payload) noexcept {
-    return *detail_::pointer_at<T>(payload);
+    T *const place = static_cast<T *>(payload);
+    if constexpr (detail_::needs_launder<T>(0)) {
+        return *std::launder(place);
+    } else {
+        return *place;
+    }
 }
 template <class T>
 const T &object_at(const void *payload) noexcept {
-    return *detail_::current(static_cast<const T *>(payload));
+    return detail_::object_at<const T>(const_cast<void *>(payload));
 }
 
 /// Its copy constructor is deleted unless T's is trivial, whatever T's destructor does.
