@@ -118,6 +118,7 @@ int main(void) {
         {"No feature, and each worker collects", EACH_COLLECTS},
         {"A finalizer", FINALIZER},
         {"A finalizer, and each worker collects", FINALIZER | EACH_COLLECTS},
+        {"A finalizer, and each worker collects with a budget", FINALIZER | EACH_COLLECTS | BUDGET},
         {"A finalizer, a delay and a journal", FINALIZER | DELAY | JOURNAL},
         {"Parents", PARENTS},
         {"Zones", ZONES},

@@ -120,7 +120,7 @@ bool world_step(uint32_t number, uint64_t *replaced) {
         player->next = has(EACH_COLLECTS) ? COLLECTS : ENTERS;
         break;
     case COLLECTS:
-        entreg_collect(player->worker, JOB_PAIRS); /* With no limit, the last one would do all. */
+        entreg_collect(player->worker, has(BUDGET) ? JOB_PAIRS : SIZE_MAX);
         player->next = ENTERS;
         break;
     }

@@ -16,7 +16,9 @@ enum feature {
     LANES = 32,
     /** This is no feature of the pool: each worker collects after its job, and the tick only
        advances. */
-    EACH_COLLECTS = 64
+    EACH_COLLECTS = 64,
+    /** A worker collects only as many as it kills. Otherwise the last one collects for all. */
+    BUDGET = 128
 };
 
 /** Makes the registry and its pool. There is one world at a time, and it goes with its memory. */
