@@ -14,6 +14,7 @@
 #include "entreg.h"
 
 #include "cpp/column.hpp"      // typed columns, and the pass over groups
+#include "cpp/diff.hpp"        // what changed, and why two worlds disagree
 #include "cpp/family.hpp"      // several pools, read as the base class that they share
 #include "cpp/handle.hpp"      // typed handles, and the handle of any kind
 #include "cpp/hold.hpp"        // keeping one payload outside sections

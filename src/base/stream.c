@@ -25,3 +25,12 @@ uint64_t er_checksum(const uint8_t *bytes, size_t size) {
     }
     return sum;
 }
+
+void er_tap_words(struct tap *tap, uint64_t position, const uint32_t *words, uint32_t count) {
+    for (uint32_t at = 0; at < count; at++, position++) {
+        if (position >= tap->first && position - tap->first < tap->step * TAP_SUMS) {
+            uint64_t *sum = &tap->sums[(position - tap->first) / tap->step];
+            *sum = checksum_step(*sum, 0) + to_optional(words[at]);
+        }
+    }
+}

@@ -37,12 +37,26 @@ static ALWAYS_INLINE uint64_t checksum_step(uint64_t sum, uint64_t word) {
 /* ---- Writing. The same code measures a snapshot, writes it, or hashes the state. Hashes must keep
  * their values, so they leave out the fields that were added to a part after its release ---- */
 
+enum { TAP_SUMS = 128 };
+
+/* A tap sums up stretches of the 32-bit words that a hash reads. So two streams can be searched for
+ * their first difference with no memory to hold them. */
+struct tap {
+    uint64_t first, step;    /* where the first stretch starts, and the length of each, in words */
+    uint64_t sums[TAP_SUMS]; /* that of one word is to_optional of the word */
+    const char *label;       /* the last label_words before the word `first`, or NULL */
+    uint32_t label_number;
+};
+
+void er_tap_words(struct tap *tap, uint64_t position, const uint32_t *words, uint32_t count);
+
 struct writer {
     uint8_t *bytes; /* NULL while measuring or hashing */
     size_t room;
     uint64_t size; /* so far; it may exceed `room` */
     bool hashing;
     uint64_t hash;
+    struct tap *tap; /* usually NULL */
     const char *problem;
     uint32_t problem_tag;
 };
@@ -54,6 +68,9 @@ static inline uint8_t *put_bytes(struct writer *out, uint64_t size) {
 }
 
 static inline void put_u32s(struct writer *out, const uint32_t *values, uint32_t count) {
+    if (UNLIKELY(out->tap)) {
+        er_tap_words(out->tap, out->size / sizeof(uint32_t), values, count);
+    }
     uint8_t *place = put_bytes(out, count * sizeof(uint32_t));
     for (size_t at = 0; place && at < count; at++) {
         encode_u32(place + at * sizeof(uint32_t), values[at]);
@@ -69,6 +86,14 @@ static inline void put_u32(struct writer *out, uint32_t value) {
 
 static inline void put_u64(struct writer *out, uint64_t value) {
     put_u32s(out, (const uint32_t[]){(uint32_t)value, (uint32_t)(value >> 32)}, 2);
+}
+
+/** Names the words that follow, for entreg_explain_difference. The number ends the name. */
+static inline void label_words(const struct writer *out, const char *label, uint32_t number) {
+    if (out->tap && out->size / sizeof(uint32_t) <= out->tap->first) {
+        out->tap->label = label;
+        out->tap->label_number = number;
+    }
 }
 
 /* ---- Reading. A restore or an import runs the same code twice: first to check the input, and then

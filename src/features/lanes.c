@@ -197,11 +197,13 @@ void er_lanes_save(struct writer *out, const struct lanes *lanes) {
     put_u32s(out, (const uint32_t[]){lanes->cursor, lanes->groups_open, lanes->room}, 3);
     for (uint32_t number = 0; number < lanes->count; number++) {
         const struct lane *lane = &lanes->lane[number];
+        label_words(out, "the quota of lane", number);
         put_u32(out, lane->quota);
         if (!out->hashing) {
             put_u32(out, lane->quota_set);
         }
         const struct lane_queue queue = queue_of(lanes, lane);
+        label_words(out, "the stock of lane", number);
         put_mask(out, queue.current);
         for (uint32_t node = queue.unread; node != 0; node = lanes->nodes[node].next) {
             put_mask(out, mask_in_node(lanes, node));

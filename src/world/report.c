@@ -1,4 +1,6 @@
 /* Statistics, and descriptions of statuses and handles. */
+#include "world/report.h"
+
 #include "world/config.h"
 #include "world/worker.h"
 
@@ -65,9 +67,7 @@ entreg_status entreg_get_stats_sized(const entreg_registry *registry, entreg_sta
     return er_fill_sized(out, size, &stats, sizeof stats);
 }
 
-enum { ESCAPED_NAME_BYTES = 4 * ENTREG_MAX_NAME + 1 };
-
-static void escape_name(const char *name, char escaped[ESCAPED_NAME_BYTES]) {
+void er_escape_name(const char *name, char escaped[ESCAPED_NAME_BYTES]) {
     for (; *name != '\0'; name++) {
         const unsigned char letter = (unsigned char)*name;
         if (letter < ' ' || letter == 0x7f) {
@@ -108,7 +108,7 @@ size_t entreg_explain(const entreg_registry *registry, entreg_handle handle, cha
     }
     const entreg_pool *pool = entreg_pool_of(registry, handle);
     char name[ESCAPED_NAME_BYTES];
-    escape_name(pool ? pool->name : "", name);
+    er_escape_name(pool ? pool->name : "", name);
     const bool named = name[0] != '\0';
     return (size_t)snprintf(
         buffer, size,

@@ -225,7 +225,7 @@ extern const struct operation pool_operations[], worker_operations[], entity_ope
     reading_operations[], frame_operations[], link_operations[], hold_operations[],
     zone_operations[], lane_operations[], snapshot_operations[], replay_operations[],
     parent_operations[], column_operations[], trim_operations[], pool_hold_operations[],
-    churn_operations[], callback_operations[], import_operations[];
+    churn_operations[], callback_operations[], import_operations[], difference_operations[];
 
 /* ---- choices.c ---- */
 
@@ -453,6 +453,9 @@ const struct pool *saved_pool(uint32_t tag);
 bool can_be_saved(struct selection selection);
 /** Whether the two have the same payloads, columns and features. */
 bool has_same_contents(const entreg_pool_config *now, const entreg_pool_config *then);
+
+/* differences.c */
+void forget_kept_world(void);
 
 /* audit.c */
 void audit(bool is_thorough);

@@ -1,0 +1,488 @@
+/* entreg_diff, entreg_hash_contents and entreg_explain_difference. */
+#include "snapshot_helpers.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { TAG = 3, ROOM = 4096 };
+
+/* A world, and a second one that keeps an earlier state of it. */
+struct pair {
+    struct world kept, now;
+};
+
+static struct pair open_pair(bool deterministic, entreg_pool_config config) {
+    const entreg_config registry = {.lanes = deterministic ? 3 : 0, .lag_ticks = deterministic};
+    config.tag = TAG;
+    config.name = config.name ? config.name : "ships";
+    config.capacity = config.capacity != 0 ? config.capacity : 1000;
+    return (struct pair){open_world_with(registry, config), open_world_with(registry, config)};
+}
+
+static void close_pair(const struct pair *pair) {
+    close_world(&pair->kept);
+    close_world(&pair->now);
+}
+
+static void keep(const struct pair *pair) {
+    const struct snapshot snapshot = save_world(&pair->now);
+    restore_world(&pair->kept, snapshot);
+    free(snapshot.bytes);
+}
+
+static uint8_t *bytes_of(const struct world *world, entreg_handle handle) {
+    const entreg_section section = entreg_enter(world->worker);
+    uint8_t *bytes = entreg_resolve(section, world->pool, handle);
+    entreg_leave(section);
+    ASSERT_EQ(bytes != NULL, true);
+    return bytes;
+}
+
+static entreg_handle spawn_at(const struct world *world, uint32_t index) {
+    entreg_handle handle;
+    void *payload;
+    ASSERT_OK(entreg_reserve_at(world->worker, world->pool, index, &handle, &payload));
+    ASSERT_OK(entreg_publish(world->worker, handle));
+    return handle;
+}
+
+static uint64_t contents_of(const struct world *world) {
+    return entreg_hash_contents(world->pool, 0, UINT32_MAX);
+}
+
+static void assert_changes(const struct pair *pair, const entreg_change *expected, size_t count) {
+    static entreg_change changes[ROOM];
+    size_t found;
+    ASSERT_OK(entreg_diff(pair->kept.pool, pair->now.pool, 0, UINT32_MAX, changes, ROOM, &found));
+    ASSERT_EQ(found, count);
+    for (size_t at = 0; at < count; at++) {
+        ASSERT_EQ(changes[at].handle, expected[at].handle);
+        ASSERT_EQ(changes[at].what, expected[at].what);
+        ASSERT_EQ(changes[at].columns, expected[at].columns);
+        ASSERT_EQ(changes[at].offset, expected[at].offset);
+    }
+}
+
+#define ASSERT_CHANGES(pair, ...)                                                                  \
+    assert_changes(pair, (const entreg_change[]){__VA_ARGS__},                                     \
+                   COUNT_OF(((const entreg_change[]){__VA_ARGS__})))
+
+/** An empty `phrase` asserts that there is no difference. */
+static void assert_explained(const struct pair *pair, const char *phrase) {
+    char sentence[1024] = "not written";
+    const size_t length = entreg_explain_difference(pair->kept.registry, pair->now.registry,
+                                                    sentence, sizeof sentence);
+    assert_sentence(sentence, phrase);
+    ASSERT_EQ(length, strlen(sentence));
+    cr_assert_eq(length == 0, *phrase == '\0', "the sentence is: %s", sentence);
+}
+
+/* ---- Diffs ---- */
+
+static void check_each_kind_of_change(bool deterministic) {
+    const struct pair pair =
+        open_pair(deterministic, with_all_features((entreg_pool_config){.reuse_delay_ns = 5}));
+    const struct world *now = &pair.now;
+    entreg_handle *crowd = spawn_crowd(now, now->pool, 8);
+    ASSERT_OK(entreg_move(now->worker, crowd[2], 7));
+    ASSERT_OK(entreg_set_parent(now->worker, crowd[3], crowd[0]));
+    tick(now, 1);
+    keep(&pair);
+    assert_changes(&pair, NULL, 0);
+    assert_explained(&pair, "");
+
+    /* Requests are no changes. */
+    entreg_handle pending;
+    void *payload;
+    ASSERT_OK(entreg_move(now->worker, crowd[2], ENTREG_NO_ZONE));
+    ASSERT_OK(entreg_move(now->worker, crowd[4], 0));
+    ASSERT_OK(entreg_move(now->worker, crowd[7], ENTREG_NO_ZONE));
+    ASSERT_OK(entreg_set_parent(now->worker, crowd[3], ENTREG_NULL));
+    ASSERT_OK(entreg_set_parent(now->worker, crowd[4], crowd[1]));
+    ASSERT_OK(entreg_kill_at_tick(now->worker, crowd[5]));
+    ASSERT_OK(entreg_reserve(now->worker, now->pool, &pending, &payload));
+    ASSERT_OK(entreg_publish_at_tick(now->worker, pending));
+    assert_changes(&pair, NULL, 0);
+    ASSERT_EQ(contents_of(now), contents_of(&pair.kept));
+    bytes_of(now, crowd[5])[1] = 1;
+    ASSERT_CHANGES(&pair, {crowd[5], 0, ENTREG_PAYLOAD_CHANGED, 1});
+
+    tick(now, 1);
+    bytes_of(now, crowd[0])[5] = bytes_of(now, crowd[0])[7] = bytes_of(now, crowd[4])[0] = 1;
+    *element_of(now->pool, 1, crowd[1]) = 1;
+    *element_of(now->pool, 0, crowd[4]) = *element_of(now->pool, 1, crowd[4]) = 1;
+    ASSERT_CHANGES(&pair, {crowd[0], 0, ENTREG_PAYLOAD_CHANGED, 5},
+                   {crowd[1], 2, ENTREG_COLUMNS_CHANGED, 0}, {crowd[2], 0, ENTREG_ZONE_CHANGED, 0},
+                   {crowd[3], 0, ENTREG_PARENT_CHANGED, 0},
+                   {crowd[4], 3,
+                    ENTREG_PAYLOAD_CHANGED | ENTREG_COLUMNS_CHANGED | ENTREG_ZONE_CHANGED |
+                        ENTREG_PARENT_CHANGED,
+                    0},
+                   {crowd[5], 0, ENTREG_DIED, 0}, {pending, 0, ENTREG_BORN, 0});
+    free(crowd);
+    close_pair(&pair);
+}
+
+Test(differences, each_kind_of_change_is_listed_once_it_takes_effect) {
+    check_each_kind_of_change(false);
+    check_each_kind_of_change(true);
+}
+
+Test(differences, a_newer_entity_in_a_slot_is_a_death_then_a_birth_and_another_parent) {
+    const struct pair pair = open_pair(false, (entreg_pool_config){.parents = true});
+    const struct world *now = &pair.now;
+    const entreg_handle old = spawn_at(now, 63);
+    const entreg_handle child = spawn_at(now, 64);
+    ASSERT_OK(entreg_set_parent(now->worker, child, old));
+    tick(now, 1);
+    keep(&pair);
+    ASSERT_OK(entreg_set_parent(now->worker, child, ENTREG_NULL));
+    ASSERT_OK(entreg_kill(now->worker, old));
+    tick(now, 1);
+    await_recycling(now, now->pool, 0);
+    const entreg_handle heir = spawn_at(now, 63);
+    ASSERT_OK(entreg_set_parent(now->worker, child, heir));
+    tick(now, 1);
+    ASSERT_CHANGES(&pair, {old, 0, ENTREG_DIED, 0}, {heir, 0, ENTREG_BORN, 0},
+                   {child, 0, ENTREG_PARENT_CHANGED, 0});
+    cr_assert_neq(contents_of(now), contents_of(&pair.kept));
+    close_pair(&pair);
+}
+
+/* The alignments differ, so that there are gaps between payloads, and then unequal strides. */
+Test(differences, every_byte_of_a_payload_counts_and_no_byte_between_two) {
+    static const size_t sizes[] = {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33, 64, 100, 700};
+    for (size_t number = 0; number < 2 * COUNT_OF(sizes); number++) {
+        const size_t size = sizes[number / 2];
+        entreg_pool_config config = {.capacity = 200, .payload_size = size, .payload_align = 16};
+        struct pair pair = {.now = open_world(config)};
+        config.payload_align = number % 2 ? 1 : 16;
+        pair.kept = open_world(config);
+        entreg_handle *crowd = spawn_crowd(&pair.now, pair.now.pool, 200);
+        keep(&pair);
+        for (size_t at = 0; size % 16 != 0 && at < 200; at++) {
+            bytes_of(&pair.now, crowd[at])[size] = 0xee;
+        }
+        const uint64_t hash = contents_of(&pair.kept);
+        ASSERT_EQ(contents_of(&pair.now), hash);
+        for (uint32_t at = 0; at < size; at++) {
+            const entreg_handle handle = crowd[(at * 7 + 63) % 200];
+            bytes_of(&pair.now, handle)[at] = 0x80;
+            ASSERT_CHANGES(&pair, {handle, 0, ENTREG_PAYLOAD_CHANGED, at});
+            cr_assert_neq(contents_of(&pair.now), hash);
+            bytes_of(&pair.now, handle)[at] = 0;
+        }
+        free(crowd);
+        close_pair(&pair);
+    }
+}
+
+Test(differences, the_last_of_64_columns_has_the_top_bit) {
+    static char names[64][4];
+    entreg_column columns[64];
+    for (unsigned number = 0; number < 64; number++) {
+        (void)snprintf(names[number], sizeof *names, "c%u", number);
+        columns[number] = (entreg_column){.name = names[number], .size = 8};
+    }
+    const struct pair pair =
+        open_pair(false, (entreg_pool_config){.columns = columns, .column_count = 64});
+    const entreg_handle handle = spawn(pair.now.worker, pair.now.pool);
+    keep(&pair);
+    *element_of(pair.now.pool, 63, handle) = 1;
+    ASSERT_CHANGES(&pair, {handle, UINT64_C(1) << 63, ENTREG_COLUMNS_CHANGED, 0});
+    assert_explained(&pair, "column \"c63\" of slot 0");
+    close_pair(&pair);
+}
+
+static void check_ranges(bool deterministic) {
+    const entreg_pool_config config = with_all_features((entreg_pool_config){.tag = TAG});
+    const struct pair pair = open_pair(deterministic, config);
+    const entreg_pool *before = pair.kept.pool;
+    const entreg_pool *after = pair.now.pool;
+    play_frames(&pair.now, &config, 30, NULL);
+    keep(&pair);
+    assert_explained(&pair, "");
+    play_frames(&pair.now, &config, 3, NULL);
+    static entreg_change whole[ROOM];
+    static entreg_change parts[ROOM];
+    size_t count;
+    ASSERT_OK(entreg_diff(before, after, 0, UINT32_MAX, whole, ROOM, &count));
+    cr_assert_gt(count, 30);
+    for (uint32_t cut = 0; cut < 1100; cut++) {
+        size_t low;
+        size_t high;
+        ASSERT_OK(entreg_diff(before, after, 0, cut, parts, count, &low));
+        ASSERT_OK(entreg_diff(before, after, cut, UINT32_MAX, parts + low, count - low, &high));
+        ASSERT_EQ(low + high, count);
+        ASSERT_EQ(memcmp(parts, whole, count * sizeof *whole), 0);
+        ASSERT_EQ(entreg_hash_contents(after, 0, cut) + entreg_hash_contents(after, cut, 5000),
+                  contents_of(&pair.now));
+    }
+    for (size_t room = 0; room < count; room++) {
+        size_t needed;
+        memset(parts, 0, sizeof parts);
+        ASSERT_STATUS(entreg_diff(before, after, 0, 1000, room ? parts : NULL, room, &needed),
+                      ENTREG_FULL);
+        ASSERT_EQ(needed, count);
+        ASSERT_EQ(memcmp(parts, whole, room * sizeof *whole), 0);
+        ASSERT_EQ(parts[room].handle, ENTREG_NULL);
+    }
+    close_pair(&pair);
+}
+
+Test(differences, ranges_add_up_and_a_short_list_gets_the_first_changes) {
+    check_ranges(false);
+    check_ranges(true);
+}
+
+static void assert_invalid(const entreg_pool *before, const entreg_pool *after, uint32_t first,
+                           size_t room) {
+    size_t count = 1;
+    ASSERT_STATUS(entreg_diff(before, after, first, 10, NULL, room, &count), ENTREG_INVALID);
+    ASSERT_EQ(count, 0);
+}
+
+Test(differences, bad_arguments_and_other_shapes_are_refused) {
+    const entreg_pool_config config =
+        with_all_features((entreg_pool_config){.tag = TAG, .capacity = 100});
+    const struct world world = open_world(config);
+    spawn(world.worker, world.pool);
+    assert_invalid(NULL, world.pool, 0, 0);
+    assert_invalid(world.pool, NULL, 0, 0);
+    assert_invalid(world.pool, world.pool, 11, 0);
+    assert_invalid(world.pool, world.pool, 0, 1);
+    ASSERT_STATUS(entreg_diff(world.pool, world.pool, 0, 10, NULL, 0, NULL), ENTREG_INVALID);
+    size_t count;
+    ASSERT_OK(entreg_diff(world.pool, world.pool, 0, 10, NULL, 0, &count));
+    ASSERT_OK(entreg_diff(world.pool, world.pool, UINT32_MAX, UINT32_MAX, NULL, 0, &count));
+    ASSERT_EQ(entreg_hash_contents(NULL, 0, 10), 0);
+    ASSERT_EQ(entreg_hash_contents(world.pool, 10, 0), 0);
+
+    entreg_pool_config others[8];
+    for (size_t at = 0; at < COUNT_OF(others); at++) {
+        others[at] = config;
+    }
+    others[0].tag++;
+    others[1].capacity++;
+    others[2].payload_size++;
+    others[3].max_loaded_zones = 0;
+    others[4].parents = false;
+    others[5].column_count--;
+    others[6].columns = (const entreg_column[]){{"x", 8, 0}, {"y", 4, 0}};
+    others[7].columns = (const entreg_column[]){{"x", 8, 0}, {"z", 8, 0}};
+    static const char *const phrases[] = {
+        "whether it exists: yes in the first registry, and no",
+        "capacity: 100 in the first",
+        "payload_size: 8 in the first",
+        "having zones: 1 in the first",
+        "having parents: 1",
+        "column_count: 2",
+        "the size of column \"y\": 8 in the first registry, and 4",
+        "" /* no hash covers a name */};
+    for (size_t at = 0; at < COUNT_OF(others); at++) {
+        const struct pair pair = {world, open_world(others[at])};
+        spawn(pair.now.worker, pair.now.pool);
+        assert_invalid(world.pool, pair.now.pool, 0, 0);
+        assert_invalid(pair.now.pool, world.pool, 0, 0);
+        assert_explained(&pair, phrases[at]);
+        close_world(&pair.now);
+    }
+    close_world(&world);
+}
+
+Test(differences, the_cost_follows_the_slots_in_use_and_not_an_old_peak) {
+    enum { PEAK = 1 << 20 };
+    const entreg_pool_config config = {.capacity = 4 * PEAK, .payload_size = 8};
+    struct mapping block;
+    const struct pair pair = {open_world(config), open_mapped_world(&block, config)};
+    free(spawn_crowd(&pair.now, pair.now.pool, PEAK));
+    ASSERT_OK(entreg_pool_clear(pair.now.worker, pair.now.pool));
+    await_recycling(&pair.now, pair.now.pool, 0);
+    for (int frame = 0; frame < 4; frame++) {
+        tick(&pair.now, 1);
+    }
+    const entreg_handle last = spawn_at(&pair.now, 4 * PEAK - 1);
+    start_counting_pages(block);
+    ASSERT_CHANGES(&pair, {last, 0, ENTREG_BORN, 0});
+    cr_assert_neq(contents_of(&pair.now), 0);
+    cr_assert_lt(stop_counting_pages(), 16);
+    close_pair(&pair);
+}
+
+/* ---- The hash ---- */
+
+/* This covers swaps of bytes, of fields, of columns and of entities, and pairs of flipped signs. */
+Test(differences, no_two_placings_of_two_bits_have_the_same_hash) {
+    enum { ENTITIES = 3, BYTES = 64 + 8 + 8, BITS = ENTITIES * BYTES * 8 };
+    entreg_pool_config config = with_all_features((entreg_pool_config){.capacity = 64});
+    config.payload_size = 64;
+    const struct world world = open_world(config);
+    uint8_t *places[ENTITIES * BYTES];
+    for (size_t entity = 0; entity < ENTITIES; entity++) {
+        const entreg_handle handle = spawn(world.worker, world.pool);
+        for (uint32_t at = 0; at < BYTES; at++) {
+            places[entity * BYTES + at] =
+                at < 64 ? bytes_of(&world, handle) + at
+                        : (uint8_t *)element_of(world.pool, at / 8 - 8, handle) + at % 8;
+        }
+    }
+    uint64_t *hashes = malloc(sizeof *hashes * BITS * BITS / 2);
+    size_t count = 0;
+    for (size_t one = 0; one < BITS; one++) {
+        for (size_t other = 0; other < one; other++) {
+            *places[one / 8] |= (uint8_t)(1 << one % 8);
+            *places[other / 8] |= (uint8_t)(1 << other % 8);
+            hashes[count++] = contents_of(&world);
+            *places[one / 8] = *places[other / 8] = 0;
+        }
+    }
+    ASSERT_EQ(all_differ(hashes, count), true);
+    free(hashes);
+    close_world(&world);
+}
+
+/* Peers on other platforms and of other releases compare these. Never change the number. */
+Test(differences, the_hash_has_the_same_value_everywhere) {
+    static const entreg_column columns[] = {{"a", 3, 0}, {"b", 6, 0}, {"c", 12, 0}, {"d", 64, 0}};
+    const struct world world = open_world((entreg_pool_config){
+        .tag = TAG, .capacity = 100, .payload_size = 41, .columns = columns, .column_count = 4});
+    for (uint32_t index = 5; index < 100; index += 30) {
+        uint8_t *payload = bytes_of(&world, spawn_at(&world, index));
+        for (uint32_t at = 0; at < 41; at++) {
+            payload[at] = (uint8_t)(index + 37 * at);
+        }
+        for (uint32_t number = 0; number < 4; number++) {
+            uint8_t *data = entreg_column_data(world.pool, number);
+            for (uint32_t at = 0; at < columns[number].size; at++) {
+                data[index * columns[number].size + at] = (uint8_t)(index + number + 101 * at);
+            }
+        }
+    }
+    ASSERT_EQ(contents_of(&world), UINT64_C(0x2753ff1f086df5b4));
+    close_world(&world);
+}
+
+/* ---- Explanations ---- */
+
+static void tick_both(const struct pair *pair) {
+    tick(&pair->kept, 1);
+    tick(&pair->now, 1);
+}
+
+static void check_sentences(bool deterministic) {
+    const struct pair pair =
+        open_pair(deterministic, with_all_features((entreg_pool_config){.reuse_delay_ns = 50}));
+    const struct world *now = &pair.now;
+    entreg_handle *crowd = spawn_crowd(now, now->pool, 8);
+    assert_explained(&pair, "Pool \"ships\" (tag 3) differs in slot 0: free at generation 0 in the "
+                            "first registry, and alive at generation 1 in the second.");
+    keep(&pair);
+    tick(now, 2);
+    assert_explained(&pair, "The registries differ in the number of ticks: 0 in the first "
+                            "registry, and 1 in the second.");
+    tick(&pair.kept, 3);
+    assert_explained(&pair, "nanoseconds: 3 in the first registry, and 2");
+
+    keep(&pair);
+    bytes_of(now, crowd[2])[6] = 0xab;
+    assert_explained(&pair,
+                     "byte 6 of the payload of slot 2: 0x00 in the first registry, and 0xab");
+    keep(&pair);
+    ((uint8_t *)element_of(now->pool, 1, crowd[3]))[7] = 1;
+    assert_explained(&pair,
+                     "byte 7 of column \"y\" of slot 3: 0x00 in the first registry, and 0x01");
+    keep(&pair);
+    ASSERT_OK(entreg_move(now->worker, crowd[4], 12));
+    tick_both(&pair);
+    assert_explained(&pair, "the zone of slot 4: none in the first registry, and 12");
+    keep(&pair);
+    ASSERT_OK(entreg_set_parent(now->worker, crowd[5], crowd[0]));
+    tick_both(&pair);
+    assert_explained(&pair, "parent of slot 5: none in the first registry, and handle "
+                            "0x0000001000000003");
+    keep(&pair);
+    ASSERT_OK(entreg_zone_load(pair.kept.pool, 5));
+    ASSERT_OK(entreg_zone_load(now->pool, 6));
+    assert_explained(&pair, "the zones' members, at word 1: 5 in the first registry, and 6");
+    keep(&pair);
+    entreg_pool_set_delay(now->pool, 60);
+    assert_explained(&pair, "reuse_delay_ns: 50 in the first registry, and 60");
+
+    /* The same entity dies in both, a tick apart. */
+    keep(&pair);
+    ASSERT_OK(entreg_kill(now->worker, crowd[6]));
+    assert_explained(&pair, "slot 6: alive at generation 1 in the first registry, and a corpse");
+    tick_both(&pair);
+    ASSERT_OK(entreg_kill(pair.kept.worker, crowd[6]));
+    tick_both(&pair);
+    assert_explained(&pair, "the corpses that are in their reuse delay, at word");
+    keep(&pair);
+    assert_explained(&pair, "");
+    if (deterministic) {
+        ASSERT_OK(entreg_set_quota(pair.kept.pool, 2, 10));
+        ASSERT_OK(entreg_set_quota(now->pool, 2, 11));
+        assert_explained(&pair, "the quota of lane 2: 10 in the first registry, and 11");
+    }
+    free(crowd);
+    close_pair(&pair);
+}
+
+Test(differences, a_sentence_names_the_place_and_both_values) {
+    check_sentences(false);
+    check_sentences(true);
+}
+
+Test(differences, one_word_is_found_far_into_a_long_list) {
+    const struct pair pair =
+        open_pair(false, (entreg_pool_config){.capacity = 40000, .journal = true});
+    for (uint32_t index = 0; index < 30000; index++) {
+        spawn_at(&pair.kept, index);
+        spawn_at(&pair.now, index);
+    }
+    spawn_at(&pair.kept, 35000);
+    spawn_at(&pair.now, 36000);
+    tick_both(&pair);
+    spawn_at(&pair.kept, 36000);
+    spawn_at(&pair.now, 35000);
+    assert_explained(&pair, "the journal, at word 30000: 35000 in the first registry, and 36000");
+    close_pair(&pair);
+}
+
+Test(differences, a_destroyed_pool_leaves_a_difference) {
+    const struct pair pair = open_pair(false, (entreg_pool_config){0});
+    entreg_pool *extra = add_pool(&pair.now, (entreg_pool_config){.name = "extra", .capacity = 9});
+    spawn(pair.now.worker, extra);
+    assert_explained(&pair, "Pool \"extra\" (tag 1) differs in whether it exists: no in the first");
+    ASSERT_OK(entreg_pool_destroy(extra));
+    assert_explained(&pair, "The registries differ in the generations that destroyed pools used");
+    close_pair(&pair);
+}
+
+Test(differences, names_stay_text_and_a_short_buffer_gets_the_start) {
+    char controls[ENTREG_MAX_NAME + 1] = {0};
+    char name[ENTREG_MAX_NAME + 1] = "%s%n\"\\";
+    memset(controls, '\n', ENTREG_MAX_NAME);
+    memset(name + 6, '\n', ENTREG_MAX_NAME - 6);
+    const entreg_column column = {controls, 8, 0};
+    const struct pair pair =
+        open_pair(false, (entreg_pool_config){.name = name, .columns = &column, .column_count = 1});
+    const entreg_handle handle = spawn(pair.now.worker, pair.now.pool);
+    keep(&pair);
+    *element_of(pair.now.pool, 0, handle) = UINT64_MAX;
+    assert_explained(&pair, "Pool \"%s%n\\\"\\\\\\x0a");
+    assert_explained(&pair,
+                     "\\x0a\" of slot 0: 0x00 in the first registry, and 0xff in the second.");
+
+    const entreg_registry *a = pair.kept.registry;
+    const entreg_registry *b = pair.now.registry;
+    char sentence[64];
+    const size_t length = entreg_explain_difference(a, b, NULL, 99);
+    cr_assert_gt(length, 500);
+    ASSERT_EQ(entreg_explain_difference(a, b, sentence, 5), length);
+    cr_assert_str_eq(sentence, "Pool");
+    cr_assert_gt(entreg_explain_difference(NULL, b, sentence, sizeof sentence), 0);
+    cr_assert_str_eq(sentence, "The first registry is NULL.");
+    cr_assert_gt(entreg_explain_difference(a, NULL, sentence, sizeof sentence), 0);
+    cr_assert_str_eq(sentence, "The second registry is NULL.");
+    close_pair(&pair);
+}
