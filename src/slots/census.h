@@ -11,7 +11,8 @@ struct slot_census {
     struct slot_sum corpses;
     struct slot_sum waiting; /* DEAD, and not yet recycled */
     struct slot_sum free;    /* free, but still taken in the bitmap */
-    uint32_t blocks, holes, held, unusable;
+    uint64_t blocks;         /* the sum of the results of er_log_validate */
+    uint32_t holes, held, unusable;
     uint64_t holds;
 };
 

@@ -1,6 +1,7 @@
 #include "slots/log.h"
 
 #include "base/check.h"
+#include "slots/word.h"
 
 #define BLOCK_MASK low_bits(CURSOR_BLOCK_BITS)
 
@@ -188,11 +189,14 @@ static bool is_block(const struct blocks *blocks, uint32_t block) {
     return block != 0 && block <= sync_load(&blocks->used, RELAXED);
 }
 
-uint32_t er_log_validate(const struct blocks *blocks, const struct log *log, const char **problem) {
+uint64_t er_log_validate(const struct blocks *blocks, const struct log *log, const char **problem) {
     const log_cursor taken = log_taken(log);
     const log_cursor published = log_published(log);
     struct log_range range = log_contents(blocks, log);
-    uint32_t count = block_of(taken) != 0;
+    struct slot_sum found = {0};
+    if (block_of(taken) != 0) {
+        sum_add(&found, block_of(taken));
+    }
     verify(problem,
            (taken == 0 || is_block(blocks, block_of(taken))) &&
                log_distance(blocks, published, taken) == 0 &&
@@ -202,20 +206,27 @@ uint32_t er_log_validate(const struct blocks *blocks, const struct log *log, con
         const uint32_t before = block_of(range.at);
         er_range_next(&range, MAX_RUN);
         verify(problem, is_block(blocks, block_of(range.at)), "a log links to no block");
-        count += block_of(range.at) != before;
+        if (block_of(range.at) != before) {
+            sum_add(&found, block_of(range.at));
+        }
     }
     verify(problem, range.at == log_end(log), "a log's links do not lead to its end");
-    return count;
+    return found.hash;
 }
 
-void er_blocks_validate(const struct blocks *blocks, uint32_t in_logs, const char **problem) {
-    const uint64_t used = sync_load(&blocks->used, RELAXED);
-    uint64_t found = in_logs;
+void er_blocks_validate(const struct blocks *blocks, uint64_t in_logs, const char **problem) {
+    struct slot_sum used = {0};
+    for (uint32_t block = 1; is_block(blocks, block); block++) {
+        sum_add(&used, block);
+    }
+    struct slot_sum spare = {0};
     for (uint32_t shard = 0; shard < blocks->shards; shard++) {
         for (uint32_t block = block_of(sync_load(&blocks->spare[shard].top, RELAXED));
-             is_block(blocks, block) && found++ < used;) {
+             is_block(blocks, block) && spare.count <= used.count;) {
+            sum_add(&spare, block);
             block = sync_load32(link_of(blocks, block), RELAXED);
         }
     }
-    verify(problem, found == used, "a log's block is lost, or is in two places");
+    verify(problem, in_logs + spare.hash == used.hash,
+           "a log's block is lost, or is in two places");
 }

@@ -199,10 +199,11 @@ bool er_log_give_back(struct log *log, log_cursor end, uint32_t count);
 
 /* ---- Validating ---- */
 
-/** Checks the cursors and links of a quiet log, and returns how many blocks it has. */
-uint32_t er_log_validate(const struct blocks *blocks, const struct log *log, const char **problem);
+/** Checks the cursors and links of a quiet log, and returns a checksum of its blocks. */
+uint64_t er_log_validate(const struct blocks *blocks, const struct log *log, const char **problem);
 
-/** Checks that each block that was ever used is spare, or is one of the `in_logs`. */
-void er_blocks_validate(const struct blocks *blocks, uint32_t in_logs, const char **problem);
+/** Checks that each block that was ever used is either spare or in one log. `in_logs` is the sum
+ *  of the checksums of all logs. */
+void er_blocks_validate(const struct blocks *blocks, uint64_t in_logs, const char **problem);
 
 #endif
