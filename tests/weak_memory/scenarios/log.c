@@ -93,8 +93,10 @@ static void read_kill_and_collect(entreg_worker *worker) {
 SCENARIO(a_thief_comes_after_the_collector, "ready", PLAIN_POOL(.capacity = 1), .entities = 1,
          .threads = {read_kill_and_collect, try_to_spawn})
 
-SCENARIO(a_thief_comes_after_each_finalizer, "ready", .pool = {.capacity = 2}, .entities = 2,
-         .before = kill_both_in_a_section, .threads = {collect, spawn_in_a_section})
+/* A thief reads the pool's counts on its way, which orders it after the collector too. The log's
+ * owner does not. */
+SCENARIO(the_owner_comes_after_each_finalizer, "ready", .pool = {.capacity = 2}, .entities = 2,
+         .before = kill_both_in_a_section, .threads = {spawn_in_a_section, collect})
 
 SCENARIO(a_ready_slot_is_never_reused_under_a_reader, "ready grace", .broad = true,
          PLAIN_POOL(.capacity = 1), .entities = 1,
@@ -172,6 +174,15 @@ SCENARIO(a_late_taker_keeps_nothing_from_a_reused_block, "block ready",
          PLAIN_POOL(.capacity = 2, .shards = 1), .before = use_up_the_first_block,
          .threads = {spawn_one, spawn_and_kill})
 
+static void take_a_block_and_reuse_it(entreg_worker *worker) {
+    spawn_crowd(worker, BLOCK);
+    CHECK(entreg_kill(worker, crowd[BLOCK - 1]) == ENTREG_OK);
+}
+
+SCENARIO(a_taker_that_has_won_no_longer_needs_the_block, "block ready", .broad = true,
+         PLAIN_POOL(.capacity = BLOCK + 1, .shards = 1), .before = make_the_free_slots_ready,
+         .threads = {spawn_one, take_a_block_and_reuse_it})
+
 static void leave_two_spare_blocks(entreg_worker *worker) {
     make_ready(worker, 3 * BLOCK);
     spawn_crowd(worker, 3 * BLOCK);
@@ -199,7 +210,7 @@ SCENARIO(sections_give_back_the_slots_that_they_did_not_use, "ready", PLAIN_POOL
          .before = leave_two_in_the_first_block,
          .threads = {spawn_in_a_section, spawn_in_a_section})
 
-SCENARIO(no_slot_is_given_back_to_an_idle_log, "ready active", PLAIN_POOL(.capacity = 2),
+SCENARIO(a_thief_gives_back_beside_a_tick, "ready active", PLAIN_POOL(.capacity = 2),
          .before = make_the_free_slots_ready, .threads = {advance, spawn_in_a_section})
 
 static void let_the_ready_slots_age(entreg_worker *worker) {
@@ -240,9 +251,9 @@ SCENARIO(a_chosen_slot_leaves_its_log, "ready chosen", PLAIN_POOL(.capacity = 2)
 
 static void *held;
 
-static void hold_the_middle_of_three_dead(entreg_worker *worker) {
+static void hold_the_last_of_three_dead(entreg_worker *worker) {
     const entreg_section section = entreg_enter(worker);
-    CHECK(entreg_hold(section, world.pool, world.entities[1], &held) == ENTREG_OK);
+    CHECK(entreg_hold(section, world.pool, world.entities[2], &held) == ENTREG_OK);
     CHECK(entreg_pool_clear(worker, world.pool) == ENTREG_OK);
     entreg_leave(section);
 }
@@ -254,14 +265,20 @@ static void collect_and_fill(entreg_worker *worker) {
 }
 
 static void use_and_drop(entreg_worker *worker) {
-    CHECK(inspect(world.entities[1], held) && entreg_drop(worker, world.entities[1]) == ENTREG_OK);
+    CHECK(inspect(world.entities[2], held) && entreg_drop(worker, world.entities[2]) == ENTREG_OK);
 }
 
 SCENARIO(a_held_slot_leaves_a_hole, "ready defer", PLAIN_POOL(.capacity = 3, .holds = true),
-         .entities = 3, .before = hold_the_middle_of_three_dead,
+         .entities = 3, .before = hold_the_last_of_three_dead,
          .threads = {collect_and_fill, use_and_drop})
+
+static void spawn_if_there_is_a_slot(entreg_worker *worker) {
+    const entreg_section section = entreg_enter(worker);
+    SOMETIMES(try_spawn(worker, NULL) == ENTREG_OK);
+    entreg_leave(section);
+}
 
 SCENARIO(a_thief_neither_uses_a_hole_nor_gives_it_back, "ready defer",
          PLAIN_POOL(.capacity = 3, .holds = true), .entities = 3,
-         .before = hold_the_middle_of_three_dead, .threads = {collect, spawn_in_a_section},
+         .before = hold_the_last_of_three_dead, .threads = {collect, spawn_if_there_is_a_slot},
          .after = use_and_drop)
