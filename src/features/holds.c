@@ -52,7 +52,8 @@ enum drop_result er_holds_drop(const struct holds *holds, entreg_handle handle) 
         }
         left = (old & HOLD_COUNT) == 1 ? 0 : old - 1;
         /* Both pair with er_holds_defer. [drop] The release puts the holder's reads before the
-         * finalizer. [defer] The acquire passes on all that the collector has seen. */
+         * finalizer. [defer] The acquire passes on all that the collector has seen.
+         * Unchecked: see there. */
     } while (!sync_cas(count, old, left, ACQ_REL));
     return left == 0 && (old & HOLD_DEFERRED) != 0 ? RESUMED : DROPPED;
 }
@@ -62,7 +63,8 @@ bool er_holds_defer(const struct holds *holds, uint32_t index) {
     /* [drop] Pairs with er_holds_drop. Without it the finalizer could race the holder's reads. */
     for (uint64_t old; (old = sync_load(&holds->counts[index], ACQUIRE)) != 0;) {
         /* [defer] Pairs with er_holds_drop. Without it the next collector could miss the killer's
-         * last writes. */
+         * last writes. Unchecked: its mark passes them on too, unless that mark overtakes ours,
+         * which Relacy never tries. */
         if (sync_cas(&holds->counts[index], old, old | HOLD_DEFERRED, RELEASE)) {
             return true;
         }

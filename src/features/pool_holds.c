@@ -59,7 +59,8 @@ uint32_t er_pool_holds_drop(struct pool_holds *holds, entreg_pool_hold *hold,
     for (uint32_t first = 0; first < hold->extent; first += HOLD_WORD_SLOTS) {
         atomic64 *word = &hold->words[first / HOLD_WORD_SLOTS];
         /* Both pair with pool_holds_defer. [drop] The release puts the holder's reads before the
-         * finalizer. [defer] The acquire passes on all that the collector has seen. */
+         * finalizer. [defer] The acquire passes on all that the collector has seen.
+         * Unchecked: see er_holds_defer. */
         const uint64_t deferred =
             sync_load(word, RELAXED) != 0 ? sync_swap(word, 0, ACQ_REL) >> HOLD_WORD_SLOTS : 0;
         if (deferred != 0) {

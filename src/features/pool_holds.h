@@ -51,7 +51,7 @@ static ALWAYS_INLINE bool pool_holds_defer(const struct pool_holds *holds, uint6
         /* [drop] Pairs with the exchange in er_pool_holds_drop. */
         for (uint64_t bits; UNLIKELY(((bits = sync_load(word, ACQUIRE)) & held) != 0);) {
             /* [defer] Pairs with that exchange too. Without it the next collector could miss the
-             * killer's last writes. */
+             * killer's last writes. Unchecked: see er_holds_defer. */
             if (sync_cas(word, bits, bits | held << HOLD_WORD_SLOTS, RELEASE)) {
                 return true;
             }

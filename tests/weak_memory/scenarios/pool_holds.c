@@ -44,7 +44,6 @@ static void drop_second_hold(entreg_worker *worker) {
     use_and_drop(worker, holds[1]);
 }
 
-/* The dropper relinks the slot's word, which it must not see as it was before the kill. */
 static void first_is_still_dead(entreg_worker *worker) {
     (void)worker;
     CHECK(entreg_state_of(world.registry, world.entities[0]) == ENTREG_STATE_DEAD);
