@@ -244,22 +244,37 @@ void er_lanes_restore(struct reader *in, struct lanes *lanes, struct restore_mar
     }
 }
 
+/** It reads the queue as it is stored, because queue_of trusts the counts and the links. */
+static void validate_lane(const struct lanes *lanes, const struct lane *lane,
+                          struct slot_census *census, const char **problem) {
+    const struct slot_table *table = lanes->alloc->table;
+    entreg_stock_ prepared = lane->stock;
+    struct slot_mask mask = lane->queue.current;
+    uint32_t found = 0;
+    for (uint32_t node = lane->queue.unread; !*problem && (mask.bits != 0 || node != 0);) {
+        if (mask.bits != 0) {
+            const uint32_t index = mask_pop(&mask);
+            verify(problem, ++found <= lane->queue.stocked, "a lane has more slots than it counts");
+            if (found > slots_used(lane)) {
+                er_census_add(table, census, index, SLOT_FREE, problem);
+                verify(problem,
+                       *problem || prepared.next == prepared.end ||
+                           *prepared.next++ ==
+                               make_handle(table->tag, index, least_generation(table, index)),
+                       "a prepared handle is not the next one of its lane");
+            }
+        } else if (verify(problem, node <= lanes->nodes_used && lanes->nodes[node].bits != 0,
+                          "a lane's stock links to an unused node")) {
+            mask = mask_in_node(lanes, node);
+            node = lanes->nodes[node].next;
+        }
+    }
+    verify(problem, found == lane->queue.stocked, "a lane has fewer slots than it counts");
+}
+
 void er_lanes_validate(const struct lanes *lanes, struct slot_census *census,
                        const char **problem) {
     for (uint32_t number = 0; number < lanes->count; number++) {
-        const struct lane_queue queue = queue_of(lanes, &lanes->lane[number]);
-        struct slot_mask mask = queue.current;
-        uint32_t found = 0;
-        for (uint32_t node = queue.unread; !*problem && (mask.bits != 0 || node != 0);) {
-            if (mask.bits != 0) {
-                er_census_add(lanes->alloc->table, census, mask_pop(&mask), SLOT_FREE, problem);
-                verify(problem, ++found <= queue.stocked, "a lane has more slots than it counts");
-            } else if (verify(problem, node <= lanes->nodes_used && lanes->nodes[node].bits != 0,
-                              "a lane's stock links to an unused node")) {
-                mask = mask_in_node(lanes, node);
-                node = lanes->nodes[node].next;
-            }
-        }
-        verify(problem, found == queue.stocked, "a lane has fewer slots than it counts");
+        validate_lane(lanes, &lanes->lane[number], census, problem);
     }
 }

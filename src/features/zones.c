@@ -217,9 +217,6 @@ static bool validate_zone_slot(const struct zones *zones, uint32_t index, const 
 static uint32_t validate_zone(const struct zones *zones, uint32_t record, const char **problem) {
     const struct zone_table *table = &zones->table;
     const struct zone *zone = &table->records[record];
-    if (zone->count == 0 && zone->loaded_at == OPTIONAL_NONE) {
-        return 0; /* The record is free. */
-    }
     verify(problem,
            er_zone_find(table, zone->key) == zone &&
                (zone->loaded_at == OPTIONAL_NONE ||
@@ -248,8 +245,17 @@ void er_zones_validate(const struct zones *zones, const char **problem) {
             unlisted += validate_zone_slot(zones, group * GROUP_SLOTS + step, problem);
         }
     }
+    uint32_t in_use = 0;
+    uint32_t loaded = 0;
     for (uint32_t record = 1; record <= zones->table.counts.records_used; record++) {
-        unlisted -= validate_zone(zones, record, problem);
+        const struct zone *zone = &zones->table.records[record];
+        if (zone->count != 0 || zone->loaded_at != OPTIONAL_NONE) {
+            unlisted -= validate_zone(zones, record, problem);
+            in_use++;
+            loaded += zone->loaded_at != OPTIONAL_NONE;
+        }
     }
+    verify(problem, in_use == zones->table.counts.zones && loaded == zones->table.counts.loaded,
+           "a pool's count of zones, or of loaded ones, differs from its records");
     verify(problem, unlisted == 0, "a slot names a zone that does not list it");
 }

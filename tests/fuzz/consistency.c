@@ -8,83 +8,21 @@ void require_saves_as(const struct scene *scene, struct snapshot expected) {
     free(now.bytes);
 }
 
-static void check_zones(entreg_section section, const struct ledger *ledger) {
-    uint64_t zones[MOST_LOADED_ZONES];
-    bool is_member[MOST_SLOTS] = {false};
-    const size_t count = entreg_zone_list(ledger->pool, zones, MOST_LOADED_ZONES);
-    CHECK(count <= ledger->config.max_loaded_zones);
-    for (size_t i = 0; i < count; i++) {
-        size_t members = 0;
-        for (entreg_iter iter = entreg_iterate_zone(section, ledger->pool, zones[i]);
-             entreg_next(&iter); members++) {
-            uint64_t zone;
-            CHECK(entreg_zone_of(section, ledger->pool, iter.handle, &zone, NULL) == ENTREG_OK);
-            CHECK(zone == zones[i] && !is_member[entreg_handle_index(iter.handle)]);
-            is_member[entreg_handle_index(iter.handle)] = true;
-        }
-        CHECK(members <= entreg_zone_count(ledger->pool, zones[i]));
+void check_valid(const struct scene *scene) {
+    const char *problem = entreg_validate(scene->registry);
+    if (problem) {
+        fprintf(stderr, "entreg_validate: %s\n", problem);
     }
-}
-
-static void check_journal(entreg_section section, const struct ledger *ledger) {
-    entreg_journal journal;
-    if (entreg_pool_get_journal(ledger->pool, &journal) != ENTREG_OK) {
-        CHECK(!ledger->config.journal);
-        return;
-    }
-    for (size_t at = 0; at < journal.born_count; at++) {
-        const uint32_t index = entreg_handle_index(journal.born[at]);
-        CHECK(at == 0 || index > entreg_handle_index(journal.born[at - 1]));
-        CHECK(journal.born[at] == latest_handle(ledger, index));
-    }
-    for (size_t at = 0; at < journal.died_count; at++) {
-        const uint32_t index = entreg_handle_index(journal.died[at]);
-        CHECK(at == 0 || index > entreg_handle_index(journal.died[at - 1]));
-        CHECK(entreg_corpse(section, ledger->pool, journal.died[at]));
-    }
-}
-
-/** A living parent lists its child. Straight after a tick, every parent is alive. */
-static void check_parent(const struct scene *scene, entreg_section section, entreg_handle child,
-                         bool after_tick) {
-    const entreg_handle parent = entreg_parent_of(section, child);
-    if (entreg_state_of(scene->registry, parent) != ENTREG_STATE_ALIVE) {
-        CHECK(parent == ENTREG_NULL || !after_tick);
-        return;
-    }
-    enum { ROOM = MOST_POOLS * MOST_SLOTS };
-    static entreg_handle children[ROOM];
-    const size_t count = entreg_children_of(section, parent, children, ROOM);
-    CHECK(count <= ROOM);
-    size_t times = 0;
-    for (size_t at = 0; at < count; at++) {
-        times += children[at] == child;
-    }
-    CHECK(times == 1);
-}
-
-void check_counts(const struct scene *scene) {
+    CHECK(!problem);
     const entreg_section section = entreg_enter(scene->worker);
     for (uint32_t i = 0; i < scene->pool_count; i++) {
         const struct ledger *ledger = &scene->ledgers[i];
         uint32_t alive = 0;
-        uint32_t corpses = 0;
         for (entreg_iter iter = entreg_iterate(section, ledger->pool, 0, UINT32_MAX);
              entreg_next(&iter); alive++) {
             CHECK(iter.handle == latest_handle(ledger, entreg_handle_index(iter.handle)));
-            check_parent(scene, section, iter.handle, false);
         }
-        for (uint32_t index = 0; index < ledger->config.capacity; index++) {
-            corpses += entreg_corpse(section, ledger->pool, latest_handle(ledger, index)) != NULL;
-        }
-        const entreg_pool_stats stats = stats_of(ledger);
-        CHECK(stats.alive == alive && stats.corpses == corpses && corpses <= stats.waiting);
-        CHECK(stats.reserved == 0 && stats.held == 0 && stats.holds == 0);
-        CHECK(stats.free_fixed <= stats.free && stats.free_fixed <= ledger->config.fixed_slots);
-        CHECK((uint64_t)stats.free + stats.alive + stats.waiting + stats.retired ==
-              ledger->config.capacity);
-        check_zones(section, ledger);
-        check_journal(section, ledger);
+        CHECK(stats_of(ledger).alive == alive && stats_of(ledger).reserved == 0);
     }
     entreg_leave(section);
 }
@@ -112,7 +50,9 @@ static void check_settled(const struct scene *scene, const struct ledger *ledger
             members[zone]++;
         }
         if (entreg_is_alive(ledger->pool, handle)) {
-            check_parent(scene, section, handle, true);
+            const entreg_handle parent = entreg_parent_of(section, handle);
+            CHECK(parent == ENTREG_NULL ||
+                  entreg_state_of(scene->registry, parent) == ENTREG_STATE_ALIVE);
         }
         spent += ledger->generation[index] == (1U << ledger->config.generation_bits) - 1 &&
                  !entreg_is_alive(ledger->pool, handle);
@@ -131,7 +71,12 @@ static void check_refill(struct scene *scene, struct ledger *ledger) {
     for (uint32_t lane = 0; lane < scene->config.lanes; lane++) {
         entreg_set_quota(ledger->pool, lane, ledger->config.capacity);
     }
-    for (uint32_t ticks = 0; ticks < scene->config.lag_ticks + 4; ticks++) {
+    uint32_t ticks = scene->config.lag_ticks + 4;
+    for (uint32_t i = 0; scene->config.tick_budget != 0 && i < scene->pool_count; i++) {
+        const entreg_pool_stats stats = stats_of(&scene->ledgers[i]);
+        ticks += (stats.waiting + stats.alive) / scene->config.tick_budget + 1;
+    }
+    for (; ticks > 0; ticks--) {
         CHECK(entreg_tick(scene->worker, 0) == ENTREG_OK);
     }
     check_settled(scene, ledger);
@@ -145,13 +90,13 @@ static void check_refill(struct scene *scene, struct ledger *ledger) {
 }
 
 void check_plays_on(struct scene *scene) {
-    check_counts(scene);
+    check_valid(scene);
     check_round_trip(scene);
     scene_play(scene, 2, 3);
-    check_counts(scene);
+    check_valid(scene);
     check_round_trip(scene);
     for (uint32_t i = 0; i < scene->pool_count; i++) {
         check_refill(scene, &scene->ledgers[i]);
     }
-    check_counts(scene);
+    check_valid(scene);
 }

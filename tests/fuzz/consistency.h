@@ -6,8 +6,8 @@
 
 void require_saves_as(const struct scene *scene, struct snapshot expected);
 
-/** The statistics, the passes, the zones, the journals and the parents agree. */
-void check_counts(const struct scene *scene);
+/** entreg_validate finds nothing, and the passes agree with the statistics. */
+void check_valid(const struct scene *scene);
 
 /** The scene can be saved, restored and played in, and then every slot can be accounted for. */
 void check_plays_on(struct scene *scene);

@@ -101,7 +101,7 @@ static void add_pool(struct scene *scene, entreg_pool_config config) {
     config.journal = (layout & WITH_JOURNAL) != 0;
     config.parents = (layout & WITH_PARENTS) != 0;
     config.lane_quota = layout & DETERMINISTIC ? config.capacity / (2 * scene->config.lanes) : 0;
-    /* Only a pool with no finalizer uses ready lists. */
+    /* A pool with no finalizer can recycle without visiting its slots. */
     config.finalize = config.save || scene->pool_count == 1 ? finalize : NULL;
     config.self_contained = !config.save;
     config.context = ledger;
@@ -168,6 +168,7 @@ void scene_open(struct scene *scene, uint32_t layout) {
     if (layout & DETERMINISTIC) {
         scene->config.lanes = layout & LIKE_SAMPLE ? 8 : 2;
         scene->config.lag_ticks = layout & LIKE_SAMPLE ? 3 : 2;
+        scene->config.tick_budget = layout & WITH_BUDGET ? 2 : 0;
     }
     CHECK_OK(entreg_create(&scene->config, &scene->registry));
     CHECK_OK(entreg_attach(scene->registry, "fuzzer", &scene->worker));

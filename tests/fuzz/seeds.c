@@ -120,7 +120,8 @@ static uint32_t choose_call(uint32_t layout, uint64_t *random) {
                                      CHOOSE_SECOND_POOL,
                                      IMPORT | CHOOSE_SECOND_POOL};
     const uint32_t call = calls[random_below(random, sizeof calls / sizeof *calls)];
-    const uint32_t changes = random_below(random, LIKE_SAMPLE) & (SWITCHES | PATCHED | UPGRADED);
+    const uint32_t changes =
+        random_below(random, LIKE_SAMPLE) & (SWITCHES | WITH_BUDGET | PATCHED | UPGRADED);
     return random_below(random, 2) ? call | layout : call | ALLOW_CHANGES | (layout ^ changes);
 }
 

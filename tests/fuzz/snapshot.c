@@ -112,9 +112,9 @@ static void check_refused(struct trial *trial, entreg_status status, const char 
     if (status == ENTREG_INVALID || scene->layout & DETERMINISTIC) {
         require_saves_as(scene, trial->before);
     }
-    check_counts(scene);
+    check_valid(scene);
     scene_play(scene, 2, 1);
-    check_counts(scene);
+    check_valid(scene);
 }
 
 static void try_restore(struct trial *trial) {
@@ -192,6 +192,7 @@ static void try_import(struct trial *trial) {
             CHECK(at == 0 || map[at].saved > map[at - 1].saved);
             CHECK(entreg_remap(map, count, map[at].saved) == map[at].imported);
         }
+        CHECK(!entreg_validate(scene->registry));
         for (uint32_t i = 0; i < scene->pool_count; i++) {
             end_reservations(trial, &scene->ledgers[i], map, count);
         }

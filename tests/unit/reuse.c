@@ -1,5 +1,5 @@
-/* Slot reuse in pools with no finalizer, zones or parents, whose recycled slots go straight to the
- * next spawns on ready lists. Users must not be able to tell. */
+/* Slot reuse in an ordinary pool, whose recycled slots go to the next spawns straight from the logs
+ * of the dead. Users must not be able to tell. */
 #include "features.h"
 
 #include "common/random.h"
@@ -62,7 +62,8 @@ static uint32_t spawn_until(entreg_worker *worker, entreg_pool *pool, entreg_sta
     return count;
 }
 
-static const uint32_t deaths[] = {1, 5, 64, 65, 511, 512, 1500};
+/* A block of a log has 63 entries. */
+static const uint32_t deaths[] = {1, 5, 62, 63, 64, 126, 127, 1500};
 
 Test(reuse, the_statistics_are_exact_and_any_worker_can_spawn_into_every_free_slot) {
     for (size_t at = 0; at < 2 * COUNT_OF(deaths); at++) {
@@ -96,7 +97,7 @@ Test(reuse, a_section_caches_a_bounded_number_of_slots_and_none_after_it_ends) {
         while (entreg_spawn(churn->workers[1], pool, NULL, NULL) == ENTREG_OK) {
         }
         const uint32_t cached = pool_stats(pool).free;
-        cr_assert_leq(cached, roomy ? 511 : 64);
+        cr_assert_leq(cached, 64);
         ASSERT_EQ(spawn_until(churn->workers[1], pool, cached ? ENTREG_WAITING : ENTREG_FULL), 0);
         entreg_leave(section);
         ASSERT_EQ(spawn_until(churn->workers[1], pool, ENTREG_FULL), cached);

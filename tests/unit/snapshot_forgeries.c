@@ -5,20 +5,6 @@
 
 #include <stdlib.h>
 
-static void put_u32(uint8_t *place, uint32_t value) {
-    for (size_t at = 0; at < 4; at++) {
-        place[at] = (uint8_t)(value >> 8 * at);
-    }
-}
-
-static struct snapshot forge(struct snapshot original, size_t offset, uint32_t value) {
-    const struct snapshot forged = {malloc(original.size), original.size};
-    memcpy(forged.bytes, original.bytes, original.size);
-    put_u32(forged.bytes + offset, value);
-    seal_snapshot(forged);
-    return forged;
-}
-
 Test(snapshot_forgeries, each_broken_rule_is_refused_with_a_sentence) {
     static const struct {
         enum field field;
@@ -71,8 +57,8 @@ Test(snapshot_forgeries, each_broken_rule_is_refused_with_a_sentence) {
     spawn(world.worker, world.pool);
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         const struct snapshot before = save_world(&world);
-        const struct snapshot forged =
-            forge(sample, parsed.first[cases[at].field] + cases[at].offset, cases[at].value);
+        const struct snapshot forged = forge_snapshot(
+            sample, parsed.first[cases[at].field] + cases[at].offset, cases[at].value);
         const char *problem = NULL;
         cr_assert_eq(
             entreg_restore_with(world.worker, &ALLOW_CHANGES, forged.bytes, forged.size, &problem),
@@ -89,11 +75,13 @@ Test(snapshot_forgeries, each_broken_rule_is_refused_with_a_sentence) {
 Test(snapshot_forgeries, a_run_beyond_the_capacity_is_refused) {
     const struct snapshot sample = read_sample(FEATURES_SAMPLE_3);
     const struct parsed_snapshot parsed = parse_snapshot(sample);
-    put_u32(sample.bytes + parsed.first[FIELD_EXTENT], ENTREG_MAX_CAPACITY);
-    const struct snapshot forged = forge(sample, parsed.first[FIELD_RUN], (1U << 20) - 1);
+    const struct snapshot wide =
+        forge_snapshot(sample, parsed.first[FIELD_EXTENT], ENTREG_MAX_CAPACITY);
+    const struct snapshot forged = forge_snapshot(wide, parsed.first[FIELD_RUN], (1U << 20) - 1);
     const struct world world = open_features_world();
     assert_refused(&world, ALLOW_CHANGES, forged, "capacity is too small", TURRET_TAG);
     free(sample.bytes);
+    free(wide.bytes);
     free(forged.bytes);
     close_world(&world);
 }
@@ -121,6 +109,7 @@ static void try_forgery(struct snapshot forged, uint32_t *refusals) {
     if (entreg_restore_with(world.worker, &ALLOW_CHANGES, forged.bytes, forged.size, &problem) ==
         ENTREG_OK) {
         ASSERT_OK(listed);
+        ASSERT_EQ(entreg_validate(world.registry) == NULL, true);
         tick(&world, 1);
         const struct snapshot again = save_world(&world);
         restore_world(&world, again);
@@ -139,7 +128,7 @@ Test(snapshot_forgeries, any_number_at_any_place_is_refused_or_harmless) {
     uint32_t refusals = 0;
     for (size_t offset = 8; offset + 4 <= sample.size - 8; offset++) {
         for (size_t at = 0; at < COUNT_OF(values); at++) {
-            const struct snapshot forged = forge(sample, offset, values[at]);
+            const struct snapshot forged = forge_snapshot(sample, offset, values[at]);
             try_forgery(forged, &refusals);
             free(forged.bytes);
         }

@@ -1,5 +1,7 @@
 #include "snapshot_parser.h"
 
+#include <stdlib.h>
+
 struct reader {
     struct snapshot snapshot;
     size_t at;
@@ -103,6 +105,13 @@ static void read_delays(struct reader *in) {
 }
 
 static void read_lag(struct reader *in) {
+    uint64_t oldest = 1U << 30;
+    while (in->found.version >= 3 && peek_number(in, 4) >> 31 && peek_number(in, 4) != UINT32_MAX) {
+        const uint64_t age = read_field(in, 4, FIELD_OVERDUE_ROW) & INT32_MAX;
+        ASSERT_EQ(age <= oldest, true);
+        oldest = age;
+        read_list(in, 4, FIELD_LAGGING_SLOT);
+    }
     for (uint64_t left = in->lag_ticks; left != 0; left--) {
         read_list(in, 4, FIELD_LAGGING_SLOT);
     }
@@ -218,6 +227,16 @@ void seal_snapshot(struct snapshot snapshot) {
     for (size_t at = 0; at < 8; at++) {
         snapshot.bytes[snapshot.size - 8 + at] = (uint8_t)(checksum >> 8 * at);
     }
+}
+
+struct snapshot forge_snapshot(struct snapshot original, size_t offset, uint32_t value) {
+    const struct snapshot forged = {malloc(original.size), original.size};
+    memcpy(forged.bytes, original.bytes, original.size);
+    for (size_t at = 0; at < 4; at++) {
+        forged.bytes[offset + at] = (uint8_t)(value >> 8 * at);
+    }
+    seal_snapshot(forged);
+    return forged;
 }
 
 struct parsed_snapshot parse_snapshot(struct snapshot snapshot) {

@@ -49,6 +49,9 @@ enum field {
 
     FIELD_DELAY_SET = VERSION_2_FIELDS, /* if it is not 0 */
     FIELD_QUOTA_SET,                    /* if it is not 0 */
+    SAMPLED_FIELDS,
+
+    FIELD_OVERDUE_ROW = SAMPLED_FIELDS, /* tick_budget.c makes these */
     FIELDS
 };
 
@@ -63,5 +66,8 @@ struct parsed_snapshot parse_snapshot(struct snapshot snapshot);
 
 /** Makes the checksum right for the bytes before it. */
 void seal_snapshot(struct snapshot snapshot);
+
+/** A sealed copy in which one u32 is replaced. */
+struct snapshot forge_snapshot(struct snapshot original, size_t offset, uint32_t value);
 
 #endif
