@@ -42,18 +42,16 @@ def weakenings(path: str) -> Iterator[Mutant]:
     code = IGNORED.sub(lambda match: " " * len(match[0]), source)
     for match in ORDERING.finditer(code):
         labels = re.findall(r"\[([a-z-]+)\]", comment_above(source, match.start()))
+        check = verify(*dict.fromkeys(labels))
         if match[1]:
             call = enclosing_call(code, match.start())
-            orders = WEAKER.get(match[1]) or [WEAKER_THAN_SEQ_CST.get(call, "ACQ_REL")]
-            changes = {f"{call} {match[1]} -> {order}": order for order in orders}
+            for order in WEAKER.get(match[1]) or [WEAKER_THAN_SEQ_CST.get(call, "ACQ_REL")]:
+                yield splice(check, f"{call} {match[1]} -> {order}", path, match.span(), order)
         else:
             old, macro = INLINE[match[2]]
-            changes = {
-                f"{match[2]} {old} -> {order}": f"\n#define WEAKER_{macro.format(order)}\nWEAKER_"
-                for order in WEAKER[old]
-            }
-        for change, new in changes.items():
-            yield splice(verify(*dict.fromkeys(labels)), change, path, match.span(), new)
+            for order in WEAKER[old]:
+                mutant = splice(check, f"{match[2]} {old} -> {order}", path, match.span(), "WEAK_")
+                yield mutant._replace(text=f"#define WEAK_{macro.format(order)}\n{mutant.text}")
 
 
 def weakened_orderings() -> list[Mutant]:

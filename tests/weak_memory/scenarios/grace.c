@@ -36,10 +36,11 @@ static void attach_and_read(entreg_worker *worker) {
 SCENARIO(a_worker_that_has_just_attached_is_waited_for, "grace detach", .pool = {.capacity = 1},
          .entities = 1, .unattached = true, .threads = {kill_first_and_collect, attach_and_read})
 
-/* The collector is under way for the second entity when the first is found, and then killed. */
+/* The collector is under way for the second entity when the first is found, and then killed
+ * into the same log. */
 
 SCENARIO(a_mark_is_newer_than_all_of_its_dead, "grace", .pool = {.capacity = 2}, .entities = 2,
-         .before = kill_second, .threads = {collect, kill_first, read_first})
+         .before = kill_second, .threads = {kill_first, collect, read_first})
 
 static void kill_both_and_collect_each(entreg_worker *worker) {
     kill_second(worker);

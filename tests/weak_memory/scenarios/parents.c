@@ -137,8 +137,15 @@ static void leave_an_orphan(entreg_worker *worker) {
     kill_second(worker);
 }
 
-SCENARIO(a_late_tick_never_kills_an_orphans_successor, "parent", .broad = true, .pool = FAMILY(2),
-         .entities = 2, .before = leave_an_orphan, .threads = {replace_child, advance},
+/* The orphan's slot is then the only one that a newcomer can find in a log. */
+static void replace_the_parent(entreg_worker *worker) {
+    leave_an_orphan(worker);
+    collect(worker);
+    must_spawn(worker);
+}
+
+SCENARIO(a_late_tick_never_kills_an_orphans_successor, "parent", .broad = true, .pool = FAMILY(3),
+         .entities = 2, .before = replace_the_parent, .threads = {replace_child, advance},
          .after = newcomer_has_no_parent)
 
 static void kill_child_at_tick(entreg_worker *worker) {

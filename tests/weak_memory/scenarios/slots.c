@@ -70,7 +70,8 @@ SCENARIO(a_slot_that_changes_hands_never_counts_twice, "counters",
          .pool = {.capacity = 2, .reuse_delay_ns = 9}, .entities = 2,
          .before = leave_a_lasting_corpse, .threads = {replace_first_if_free, spawn_if_free})
 
-static void replace_first_inline(entreg_worker *worker) {
+static void replace_two_in_a_section(entreg_worker *worker) {
+    CHECK(entreg_kill(worker, entreg_handle_at(world.pool, 2)) == ENTREG_OK);
     kill_first_and_collect(worker);
     const entreg_section section = entreg_enter(worker);
     spawn_if_free(worker);
@@ -78,16 +79,9 @@ static void replace_first_inline(entreg_worker *worker) {
     entreg_leave(section);
 }
 
-static void leave_a_corpse_and_a_ready_slot(entreg_worker *worker) {
-    leave_a_lasting_corpse(worker);
-    CHECK(entreg_kill(worker, world.entities[2]) == ENTREG_OK);
-    collect(worker);
-}
-
 SCENARIO(a_slot_of_a_short_spawn_never_counts_twice, "counters short",
          .pool = {.capacity = 3, .reuse_delay_ns = 9}, .entities = 3,
-         .before = leave_a_corpse_and_a_ready_slot,
-         .threads = {replace_first_inline, spawn_if_free})
+         .before = leave_a_lasting_corpse, .threads = {replace_two_in_a_section, spawn_if_free})
 
 /* ---- Spent slots ---- */
 

@@ -59,7 +59,7 @@ SCENARIO(a_trim_changes_no_deterministic_handle, "trim trims lanes",
 /* ---- Features' tables. Each has more than two pages, so the middle slot's page is all its own.
  * That slot is recycled before the tick has seen its death ---- */
 
-enum { FAMILY_SLOTS = 192, ZONED_SLOTS = 384 };
+enum { FAMILY_SLOTS = 264, ZONED_SLOTS = 384 };
 
 static void recycle_a_parent(entreg_worker *worker) {
     world.entities[0] = must_spawn_at(worker, FAMILY_SLOTS / 2);
@@ -171,17 +171,20 @@ SCENARIO(a_trim_leaves_a_dead_member_to_the_tick, "trim zones flag requests",
          .threads = {trim, advance}, .after = slot_is_in_no_zone)
 
 /* In a deterministic registry only a cancel frees a slot before the tick has seen it. The lane gets
- * the lower half of the slots back, and the last cancel is in the middle of the upper half. */
+ * the lower half of the slots back, and the last cancel is in the middle of the upper half.
+ * That one has a child, so the tick writes its node. */
 static void cancel_on_a_free_page(entreg_worker *worker) {
     enum { SLOTS = 2 * FAMILY_SLOTS, LAST = SLOTS - FAMILY_SLOTS / 2 };
     entreg_handle handles[SLOTS];
-    for (uint32_t at = 0; at < SLOTS; at++) {
+    const entreg_handle child = must_spawn(worker);
+    for (uint32_t at = 1; at < SLOTS; at++) {
         if (at == FAMILY_SLOTS) {
             tick(worker);
         }
         CHECK(entreg_reserve(worker, world.pool, &handles[at], NULL) == ENTREG_OK);
     }
-    for (uint32_t at = 0; at < SLOTS; at++) {
+    CHECK(entreg_set_parent(worker, child, handles[LAST]) == ENTREG_OK);
+    for (uint32_t at = 1; at < SLOTS; at++) {
         CHECK(at == LAST || entreg_cancel(worker, handles[at]) == ENTREG_OK);
     }
     tick(worker);
