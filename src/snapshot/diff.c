@@ -103,6 +103,7 @@ static uint64_t differing_parents(const struct parents *a, const struct parents 
 struct group_changes {
     uint64_t payload, zone, parent;
     uint64_t columns[MAX_COLUMNS];
+    uint32_t column_count;
 };
 
 /** Returns the slots that have any change. */
@@ -116,7 +117,8 @@ static uint64_t compare_entities(const entreg_pool *a, const entreg_pool *b, str
     found->zone = has_zones(a) ? differing_zones(&a->zones, &b->zones, same) : 0;
     found->parent = a->config.parents ? differing_parents(&a->parents, &b->parents, same) : 0;
     uint64_t any = found->payload | found->zone | found->parent;
-    for (uint32_t number = 0; number < a->columns.count; number++) {
+    found->column_count = a->columns.count;
+    for (uint32_t number = 0; number < found->column_count; number++) {
         const size_t size = a->columns.each[number].size;
         found->columns[number] =
             differing_elements((struct elements){a->columns.each[number].data, size},
@@ -129,7 +131,7 @@ static uint64_t compare_entities(const entreg_pool *a, const entreg_pool *b, str
 static entreg_change change_at(const entreg_pool *a, const entreg_pool *b, uint32_t index,
                                const struct group_changes *found) {
     entreg_change change = {.handle = handle_at(table_of(a), index)};
-    for (uint32_t number = 0; number < a->columns.count; number++) {
+    for (uint32_t number = 0; number < found->column_count; number++) {
         change.columns |= found->columns[number] & bit_at(index) ? bit_at(number) : 0;
     }
     change.what = (change.columns != 0 ? ENTREG_COLUMNS_CHANGED : 0U) |
