@@ -15,9 +15,9 @@ ENTREG_API entreg_status entreg_spawn(entreg_worker *worker, entreg_pool *pool, 
 
 /** Does what entreg_spawn does, but inline and with a size that the compiler knows. `init` points
  *  to a `type`, or is NULL. Returns ENTREG_INVALID if the pool's payload_size is not that type's
- *  size. A compound literal that has a comma needs parentheses round it. */
-#define ENTREG_SPAWN_AS(type, worker, pool, init, out)                                             \
-    entreg_spawn_as_(worker, pool, true ? (init) : (const type *)0, sizeof(type), out)
+ *  size. Its arguments are (type, worker, pool, init, out). */
+#define ENTREG_SPAWN_AS(type, worker, pool, ...)                                                   \
+    entreg_spawn_as_(sizeof(type), worker, pool, false ? (const type *)0 : __VA_ARGS__)
 
 /** Spawns either all `count` entities or none, although other threads see them appear one by one.
  *  `inits` is NULL, or holds `count` payloads that are payload_size bytes apart. If `count` is

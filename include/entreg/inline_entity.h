@@ -79,9 +79,9 @@ static ENTREG_ALWAYS_INLINE_ entreg_status entreg_end_spawn_(const entreg_pool *
     return ENTREG_OK;
 }
 
-static ENTREG_ALWAYS_INLINE_ entreg_status entreg_spawn_as_(entreg_worker *worker,
+static ENTREG_ALWAYS_INLINE_ entreg_status entreg_spawn_as_(size_t size, entreg_worker *worker,
                                                             entreg_pool *pool, const void *init,
-                                                            size_t size, entreg_handle *out) {
+                                                            entreg_handle *out) {
     const entreg_table_ *table = entreg_table_of_(pool);
     entreg_birth_ birth;
     if (!ENTREG_LIKELY_(pool && table->inline_size == size &&

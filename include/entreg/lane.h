@@ -68,8 +68,8 @@ ENTREG_API entreg_status entreg_claim_kill(entreg_worker *worker, entreg_handle 
  *  payloads and columns, whose padding and pointers differ between machines, and the moves and
  *  claims that are waiting for the tick.
  *
- *  Only reads of entities and other hashes may overlap this call; a save may not. Its cost is
- *  proportional to the number of slots that have ever been used. */
+ *  Only reads of entities, other hashes, saves and copies from this registry may overlap this call.
+ * Its cost is proportional to the number of slots that have ever been used. */
 ENTREG_API uint64_t entreg_hash(const entreg_registry *registry);
 
 ENTREG_END_

@@ -194,6 +194,10 @@ typedef struct entreg_pool_config {
      *  same key, which allows a rollback and refuses another process. */
     uint64_t process_key;
 
+    /** Makes `to`, which starts zeroed, a copy of the payload `from` of another registry. It is for
+     *  payloads that own resources; see entreg_copy. It must not call the library. */
+    void (*copy)(entreg_handle handle, void *to, const void *from, void *context);
+
     /* Only the C++ header sets these two. */
 
     /** Returns the fingerprint of a column's element type, or 0. Only the creation calls it. */

@@ -4,10 +4,10 @@
  * Payloads are copied as bytes, unless the pool has save and load hooks. A pool with a finalizer
  * must either have those hooks or be self_contained, so that a rollback cannot free anything twice.
  *
- * Save and restore between frames. They return ENTREG_BUSY if a slot is reserved, if a request is
- * waiting for the tick, or if a worker in an open section has killed entities or cached slots that
- * it has not flushed yet. Unless `problem` is NULL, it receives a sentence in static storage on
- * failure, and NULL on success. */
+ * Save and restore between frames. Requests that wait for the tick are saved too. Both calls return
+ * ENTREG_BUSY if a slot is reserved and entreg_publish_at_tick has not handed it over, or if a
+ * worker in an open section has killed entities or cached slots that it has not flushed yet. Unless
+ * `problem` is NULL, it receives a sentence in static storage on failure, and NULL on success. */
 #ifndef ENTREG_SNAPSHOT_H
 #define ENTREG_SNAPSHOT_H
 
@@ -17,8 +17,9 @@ ENTREG_BEGIN_
 
 /** Saves the worker's registry into `buffer`, and sets `size` to the snapshot's length. If that is
  *  more than `room`, the call returns ENTREG_FULL but still sets `size`, so you can pass NULL and 0
- *  to ask for the length. Only readers may overlap a save. entreg_link_follow does not count as a
- *  reader, because it can write to a payload. */
+ *  to ask for the length. Only readers, hashes, other saves and copies from this registry may
+ * overlap a save. entreg_link_follow does not count as a reader, because it can write to a payload.
+ */
 ENTREG_API entreg_status entreg_save(entreg_worker *worker, void *buffer, size_t room, size_t *size,
                                      const char **problem);
 
@@ -52,7 +53,7 @@ ENTREG_API entreg_status entreg_restore(entreg_worker *worker, const void *buffe
 /** A NULL pointer to the options selects the defaults, as does zero in any field. */
 typedef struct entreg_snapshot_options {
     /** Limits the call to `pool_count` pools; NULL means all. The other pools need no hooks, and
-     *  their reservations, requests and holds are not in the way. A restore leaves them their
+     *  their reservations and holds are not in the way. A restore leaves them their
      *  entities, and their corpses the rest of their delays, although it sets the registry's clock
      *  and tick count.
      *
@@ -116,11 +117,12 @@ typedef struct entreg_mapping {
  *  a player from another server. It adds all of them or none. It is lock-free and may overlap
  *  whatever a spawn may. In a deterministic registry it uses the worker's lane.
  *
- *  Each saved pool that has living entities goes to the pool with its name. It goes by tag if it
- *  has no name, or if no pool has that name and the pool with its tag has none. Payloads, columns
- *  and features must match as for a restore, but sizes of tables and deterministic settings need
- *  not. The `check` hook and the first call of `upgrade` get the saved handle, and the hook that
- *  fills the payload gets the new one.
+ *  It takes the entities that were waiting to be published, and leaves out those that were dying.
+ * It drops the claims. Each saved pool that has living entities goes to the pool with its name. It
+ * goes by tag if it has no name, or if no pool has that name and the pool with its tag has none.
+ * Payloads, columns and features must match as for a restore, but sizes of tables and deterministic
+ * settings need not. The `check` hook and the first call of `upgrade` get the saved handle, and the
+ * hook that fills the payload gets the new one.
  *
  *  The new entities are left reserved, so that you can mend the handles in their payloads and
  *  columns with entreg_reserved_payload and entreg_remap. Then publish or cancel each. Publishing

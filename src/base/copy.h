@@ -1,6 +1,6 @@
 /* Copying a payload or a column's element, whose size is known only at run time. */
-#ifndef ENTREG_COPY_H
-#define ENTREG_COPY_H
+#ifndef ENTREG_BASE_COPY_H
+#define ENTREG_BASE_COPY_H
 
 #include "base/sync.h"
 

@@ -5,6 +5,8 @@
 
 #include "base/bits.h"
 
+#include <string.h>
+
 #define END_OF_LIST UINT32_MAX
 
 /* On a little-endian machine, compilers turn each of these into one load or store. */
@@ -19,10 +21,9 @@ static ALWAYS_INLINE uint64_t decode_u64(const uint8_t *bytes) {
 }
 
 static ALWAYS_INLINE void encode_u32(uint8_t *bytes, uint32_t value) {
-    bytes[0] = (uint8_t)value;
-    bytes[1] = (uint8_t)(value >> 8);
-    bytes[2] = (uint8_t)(value >> 16);
-    bytes[3] = (uint8_t)(value >> 24);
+    const uint8_t encoded[] = {(uint8_t)value, (uint8_t)(value >> 8), (uint8_t)(value >> 16),
+                               (uint8_t)(value >> 24)};
+    memcpy(bytes, encoded, sizeof encoded);
 }
 
 /** It detects damage, but not forgery. Any change within one aligned 8-byte word changes it. */
@@ -61,6 +62,10 @@ struct writer {
     uint32_t problem_tag;
 };
 
+static inline bool is_measuring(const struct writer *out) {
+    return !out->bytes && !out->hashing;
+}
+
 /** Counts `size` more bytes, and returns where to write them, or NULL if they are not written. */
 static inline uint8_t *put_bytes(struct writer *out, uint64_t size) {
     out->size += size;
@@ -75,8 +80,12 @@ static inline void put_u32s(struct writer *out, const uint32_t *values, uint32_t
     for (size_t at = 0; place && at < count; at++) {
         encode_u32(place + at * sizeof(uint32_t), values[at]);
     }
-    for (size_t at = 0; out->hashing && at < count; at++) {
-        out->hash = checksum_step(out->hash, values[at]);
+    if (out->hashing) {
+        uint64_t hash = out->hash; /* A local copy can stay in a register. */
+        for (size_t at = 0; at < count; at++) {
+            hash = checksum_step(hash, values[at]);
+        }
+        out->hash = hash;
     }
 }
 

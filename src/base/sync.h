@@ -126,12 +126,32 @@ static inline void sync_raise(atomic64 *word, uint64_t value) {
 
 static inline bool flag_try_acquire(atomic64 *flag) {
     /* [flag] Pairs with flag_release, so that the holder sees all that the previous holder did. */
-    return sync_swap(flag, 1, ACQUIRE) == 0;
+    return sync_cas(flag, 0, 1, ACQUIRE);
 }
 
 static inline void flag_release(atomic64 *flag) {
     /* [flag] Pairs with flag_try_acquire. */
     sync_store(flag, 0, RELEASE);
+}
+
+/** Any number of threads that only read may share a flag instead. Each adds 2 to it. */
+static inline bool flag_try_share(atomic64 *flag) {
+    for (uint64_t old; (old = sync_load(flag, RELAXED)) != 1;) {
+        /* [flag] Pairs with flag_release. */
+        if (sync_cas(flag, old, old + 2, ACQUIRE)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline void flag_unshare(atomic64 *flag) {
+    /* [flag] Pairs with flag_try_acquire. */
+    sync_sub(flag, 2, RELEASE);
+}
+
+static inline bool flag_has_holder(const atomic64 *flag) {
+    return sync_load(flag, RELAXED) == 1;
 }
 
 static inline bool flag_is_set(const atomic64 *flag) {

@@ -30,6 +30,14 @@ bool er_claims_add(const struct claims *claims, entreg_handle handle, uint64_t c
     return true;
 }
 
+struct request er_claims_waiting(const struct claims *claims, uint32_t index) {
+    /* The claim on a dying entity is never decided. */
+    const bool claimed = (requests_in(&claims->open.slots, index / GROUP_SLOTS) & bit_at(index)) &&
+                         word_state(peek_word(claims->table, index)) == SLOT_ALIVE;
+    return (struct request){claimed ? CALL_REQUEST : NO_REQUEST,
+                            ~sync_load(&claims->open.lowest[index], RELAXED)};
+}
+
 void er_claims_close(struct claims *claims) {
     if (claims_wait(claims)) {
         *claims = (struct claims){claims->table, .open = claims->closed, .closed = claims->open};

@@ -27,6 +27,8 @@ static inline bool claims_wait(const struct claims *claims) {
     return requests_wait(&claims->open.slots);
 }
 
+struct request er_claims_waiting(const struct claims *claims, uint32_t index);
+
 void er_claims_close(struct claims *claims);
 
 /** Removes and returns the lowest claim on a slot that was taken from the closed set. */

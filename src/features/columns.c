@@ -11,7 +11,7 @@ void er_columns_carve(struct columns *columns, struct slot_table *table, struct 
                                    given->align > RECORD_ALIGN ? given->align : RECORD_ALIGN);
         if (data) {
             struct column *column = &columns->each[number];
-            *column = (struct column){.data = data, .size = given->size};
+            *column = (struct column){.data = data, .size = given->size, .align = given->align};
             column->type = config->column_type_ ? config->column_type_(number) : 0;
             memcpy(column->name, given->name, strlen(given->name));
             er_pages_add(&table->pages, (struct slot_array){data, given->size, ANY_CONTENTS, NULL});

@@ -10,7 +10,7 @@ enum { MAX_COLUMNS = 64, MAX_COLUMN_SIZE = 65536 };
 
 struct column {
     char *data;
-    size_t size;
+    size_t size, align;
     uint64_t type; /* the fingerprint of a C++ element type, or 0 if the type is unknown */
     char name[ENTREG_MAX_NAME + 1];
 };

@@ -140,24 +140,41 @@ static void save_list(struct writer *out, const struct journal_list *list) {
 
 static struct slot_mask births_waiting_in(const struct journal *journal, uint32_t group) {
     const struct slot_table *table = &journal->slots->table;
-    struct slot_mask waiting = {0, group};
-    for (struct slot_mask left = {taken_in(&table->taken, group) & ~journal->listed[group], group};
-         left.bits != 0;) {
-        const uint32_t index = mask_pop(&left);
-        waiting.bits |= is_live_or_corpse(peek_word(table, index)) ? bit_at(index) : 0;
+    struct slot_mask waiting = {taken_in(&table->taken, group) & ~journal->listed[group], group};
+    if (waiting.bits != 0) {
+        waiting.bits = er_live_in(table, waiting) | slots_in_state(table, waiting, SLOT_CORPSE);
     }
     return waiting;
 }
 
+/** Whether any worker has logged a birth since the last tick. */
+static bool any_birth_waits(const struct journal *journal) {
+    FOR_EACH_WORKER_IN(worker, active, journal) {
+        if (journal_has_births_in(journal, worker)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+#define FOR_EACH_WAITING_BIRTH(left, journal)                                                      \
+    FOR_EACH_BIT(group, (journal)->slots->table.taken.used,                                        \
+                 any_birth_waits(journal) ? group_count(&(journal)->slots->table) : 0, RELAXED)    \
+        for (struct slot_mask left = births_waiting_in(journal, group); (left).bits != 0;)
+
 void er_journal_save(struct writer *out, const struct journal *journal) {
     save_list(out, &journal->born);
     save_list(out, &journal->died);
-    FOR_EACH_USED_GROUP(group, &journal->slots->table) {
-        for (struct slot_mask left = births_waiting_in(journal, group); left.bits != 0;) {
-            put_u32(out, mask_pop(&left));
-        }
+    FOR_EACH_WAITING_BIRTH(left, journal) {
+        put_u32(out, mask_pop(&left));
     }
     put_u32(out, END_OF_LIST);
+}
+
+static void restore_birth(struct journal *journal, uint32_t index) {
+    er_journal_forget(journal, &index, 1);
+    journal_note_birth(journal, INTERNAL_WORKER, index);
+    activate_cache(journal->slots, INTERNAL_WORKER);
 }
 
 /** `list` is NULL for the births that wait. */
@@ -175,9 +192,7 @@ static void restore_list(struct reader *in, struct journal *journal, struct rest
             list->handles[list->count] = handle_at(&journal->slots->table, index);
             set_count(list, list->handles + list->count + 1);
         } else {
-            er_journal_forget(journal, &index, 1);
-            journal_note_birth(journal, INTERNAL_WORKER, index);
-            activate_cache(journal->slots, INTERNAL_WORKER);
+            restore_birth(journal, index);
         }
     }
 }
@@ -192,6 +207,22 @@ void er_journal_restore(struct reader *in, struct journal *journal, struct resto
         restore_list(in, journal, marks, &journal->born);
         restore_list(in, journal, marks, &journal->died);
         restore_list(in, journal, marks, NULL);
+    }
+}
+
+static void copy_list(struct journal_list *to, const struct journal_list *from) {
+    memcpy(to->handles, from->handles, from->count * sizeof *from->handles);
+    set_count(to, to->handles + from->count);
+}
+
+void er_journal_copy(struct journal *to, const struct journal *from) {
+    FOR_EACH_USED_GROUP(group, &from->slots->table) {
+        to->listed[group] = from->listed[group];
+    }
+    copy_list(&to->born, &from->born);
+    copy_list(&to->died, &from->died);
+    FOR_EACH_WAITING_BIRTH(left, from) {
+        restore_birth(to, mask_pop(&left));
     }
 }
 

@@ -73,6 +73,9 @@ void er_journal_save(struct writer *out, const struct journal *journal);
 /** The reader's range is empty if the snapshot has no journal. */
 void er_journal_restore(struct reader *in, struct journal *journal, struct restore_marks *marks);
 
+/** `to` has been reset, and has the slots of `from`. */
+void er_journal_copy(struct journal *to, const struct journal *from);
+
 void er_journal_validate(const struct journal *journal, struct slot_census *census,
                          const char **problem);
 

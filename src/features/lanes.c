@@ -244,6 +244,25 @@ void er_lanes_restore(struct reader *in, struct lanes *lanes, struct restore_mar
     }
 }
 
+void er_lanes_copy(struct lanes *to, const struct lanes *from) {
+    to->cursor = from->cursor;
+    to->groups_open = from->groups_open;
+    to->room = from->room;
+    for (uint32_t number = 0; number < from->count; number++) {
+        const struct lane *lane = &from->lane[number];
+        if (lane->quota_set) {
+            er_lanes_set_quota(to, number, lane->quota);
+        }
+        const struct lane_queue queue = queue_of(from, lane);
+        if (queue.current.bits != 0) {
+            add_to_stock(to, &to->lane[number].queue, queue.current);
+        }
+        for (uint32_t node = queue.unread; node != 0; node = from->nodes[node].next) {
+            add_to_stock(to, &to->lane[number].queue, mask_in_node(from, node));
+        }
+    }
+}
+
 /** It reads the queue as it is stored, because queue_of trusts the counts and the links. */
 static void validate_lane(const struct lanes *lanes, const struct lane *lane,
                           struct slot_census *census, const char **problem) {

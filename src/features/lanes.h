@@ -86,6 +86,9 @@ void er_lanes_refill(struct lanes *lanes, struct slot_totals totals, uint64_t ti
 
 void er_lanes_save(struct writer *out, const struct lanes *lanes);
 void er_lanes_restore(struct reader *in, struct lanes *lanes, struct restore_marks *marks);
+/** `to` has been reset, and has the bitmap of `from`. */
+void er_lanes_copy(struct lanes *to, const struct lanes *from);
+
 void er_lanes_validate(const struct lanes *lanes, struct slot_census *census, const char **problem);
 
 #endif

@@ -18,32 +18,7 @@ void er_parents_carve(struct parents *parents, struct families *families, struct
                                      &parents->changed});
 }
 
-void er_parents_reset(struct parents *parents) {
-    FOR_EACH_USED_GROUP(group, parents->table) {
-        for (struct slot_mask left = {parents->in_use[group], group}; left.bits != 0;) {
-            assign_node(parents, mask_pop(&left), 0);
-        }
-        for (struct slot_mask left = {taken_in(&parents->table->taken, group), group};
-             left.bits != 0;) {
-            parents_on_recycle(parents, mask_pop(&left));
-        }
-    }
-    er_requests_clear(&parents->changed);
-    er_requests_clear(&parents->imported);
-}
-
 /* ---- Requests ---- */
-
-bool er_parents_have_requests(const struct parents *parents) {
-    FOR_EACH_REQUEST(index, &parents->changed, extent_of(parents->table)) {
-        /* A dead entity keeps its request until it is recycled, but no tick will apply it. */
-        if (word_is_live(peek_word(parents->table, index)) &&
-            sync_load(&parents->requests[index], RELAXED) != 0) {
-            return true;
-        }
-    }
-    return false;
-}
 
 bool er_could_be_parent(const struct families *families, entreg_handle parent) {
     const struct parents *parents = parents_of_slot(families, parent);
@@ -76,7 +51,7 @@ entreg_status er_parents_request(struct parents *parents, entreg_handle child,
 
 /* ---- The tick ---- */
 
-static void apply_change(const struct parents *parents, uint32_t index) {
+static void apply_change(struct parents *parents, uint32_t index) {
     struct family_node *node = &parents->nodes[index];
     const uint32_t word = read_word(parents->table, index);
     const uint32_t generation = word_generation(word);
@@ -90,11 +65,7 @@ static void apply_change(const struct parents *parents, uint32_t index) {
         /* [parent] Pairs with er_parents_request. Without it a parent that is new could seem to be
          * dead. */
         const uint64_t request = sync_swap(&parents->requests[index], 0, ACQUIRE);
-        const entreg_handle parent = requested_parent(request);
-        node->parent = request == parent && node->request_abandoned
-                           ? no_entity(entreg_handle_tag(parent))
-                           : parent;
-        node->fate = PARENT_KEPT;
+        set_parent(parents, node, effective_parent(node, request), PARENT_KEPT);
         join_parent(parents->families, (struct node_name){parents->table->tag, index});
     }
 }
@@ -143,12 +114,11 @@ bool er_families_doom_orphans(struct families *families) {
     bool any = false;
     for (struct node_name name; (name = families->loose[ORPHANS]).tag != 0;) {
         struct family_node *node = node_at(families, name);
+        struct parents *parents = families->pools[name.tag].parents;
         if (node->fate == PARENT_DETACHED) {
             leave_list(families, node);
-            node->parent = ENTREG_NULL;
-            node->fate = PARENT_KEPT;
+            set_parent(parents, node, ENTREG_NULL, PARENT_KEPT);
         } else {
-            const struct parents *parents = families->pools[name.tag].parents;
             leave_family(families, node);
             sorter_add(parents->doomed, name.index);
             activate_table(parents->table);

@@ -75,19 +75,16 @@ struct parents {
      * import leaves weak requests, and a restore makes a request weak if it abandons the parent. 0
      * is no request. */
     atomic64 *requests;
-    uint64_t *in_use; /* a bitmap of the nodes that describe an entity; no trim discards it */
+    uint32_t children; /* how many nodes have a parent that a snapshot would list */
+    uint64_t *in_use;  /* a bitmap of the nodes that describe an entity; no trim discards it */
     struct requests changed;  /* slots with a request or a death that the tick has not yet seen */
     struct requests imported; /* slots that are, or were, reserved with an import's request */
-    atomic64 ever_requested;  /* until it is set, a restore of other pools need not read the sets */
+    atomic64 ever_requested;  /* while it is 0, a restore need not look for requests */
 };
 
 /** `doomed` is a sorter that the tick may use. */
 void er_parents_carve(struct parents *parents, struct families *families, struct slot_table *table,
                       struct sorter *doomed, struct arena *arena);
-
-/** Takes all of the pool's entities out of their families. Their children in other pools become
- *  orphans. Call it before the slots are reset. */
-void er_parents_reset(struct parents *parents);
 
 /** Tells the families of a pool's part, before others can find the pool. It may be NULL. */
 static inline void families_set_pool(struct families *families, uint32_t tag,
@@ -105,9 +102,6 @@ static ALWAYS_INLINE void parents_on_recycle(const struct parents *parents, uint
         sync_store(&parents->requests[index], 0, RELAXED);
     }
 }
-
-/** Whether a change of parent waits for the tick. Deaths do not count. */
-bool er_parents_have_requests(const struct parents *parents);
 
 /** Whether `parent` is ENTREG_NULL, or could be issued by a pool that has parents. */
 bool er_could_be_parent(const struct families *families, entreg_handle parent);
@@ -136,11 +130,18 @@ void er_parents_validate(const struct parents *parents, uint64_t *unlisted, cons
 void er_families_validate(const struct families *families, uint64_t *unlisted,
                           const char **problem);
 
-/* The rest are in parents_snapshot.c. */
+/* The rest are in parents_snapshot.c and parents_relink.c. */
+
+/** Takes all of the pool's entities out of their families. Their children in other pools become
+ *  orphans. Call it before the slots are reset. */
+void er_parents_reset(struct parents *parents);
+
+/** Erases every node of every pool, which is faster than resetting them one at a time. */
+void er_families_erase(struct families *families);
 
 void er_parents_save(struct writer *out, const struct parents *parents);
 
-/** Leaves the pool's children among the orphans. Call er_families_relink when all pools are
+/** Leaves the pool's children in no family. Call er_families_relink when all pools are
  *  restored. */
 void er_parents_restore(struct reader *in, struct parents *parents,
                         const struct restore_marks *marks);
@@ -152,5 +153,21 @@ void er_families_relink(struct families *families, const atomic64 *restored);
 /** `last_generation` is that of the saved pool. */
 void er_parents_import(struct reader *in, struct parents *parents, const struct import_map *map,
                        uint32_t last_generation);
+
+/** Leaves a weak request on a reserved slot. `parent` is a saved handle, or ENTREG_NULL. `near` is
+ *  for the search in the map. */
+void er_parents_import_one(struct parents *parents, uint32_t index, entreg_handle parent,
+                           const struct import_map *map, size_t *near);
+
+/* The request of an entity that is live or PENDING. */
+struct request er_parents_waiting(const struct parents *parents, uint32_t index);
+void er_parents_set_waiting(struct parents *parents, uint32_t index, struct request request);
+
+/* A copy of all the pools that have parents takes the nodes as they are, before the slots, and at
+ * last the orphans. A copy of some pools resets each, and after the slots it takes the children as
+ * a restore does. Neither takes the requests. */
+void er_parents_copy_nodes(struct parents *to, const struct parents *from);
+void er_families_copy_orphans(struct families *to, const struct families *from);
+void er_parents_copy_children(struct parents *to, const struct parents *from);
 
 #endif

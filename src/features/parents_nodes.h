@@ -54,6 +54,21 @@ static inline entreg_handle requested_parent(uint64_t request) {
     return request > INT64_MAX ? ~request : request;
 }
 
+/** The parent that a request gives the node's entity, if the next tick applies it. */
+static inline entreg_handle effective_parent(const struct family_node *node, uint64_t request) {
+    return request <= INT64_MAX && node->request_abandoned ? no_entity(entreg_handle_tag(request))
+                                                           : requested_parent(request);
+}
+
+/** It changes no list. */
+static inline void set_parent(struct parents *parents, struct family_node *node,
+                              entreg_handle parent, enum parent_fate fate) {
+    parents->children -= node->parent != ENTREG_NULL && node->fate != PARENT_DETACHED;
+    parents->children += parent != ENTREG_NULL && fate != PARENT_DETACHED;
+    node->parent = parent;
+    node->fate = (uint8_t)fate;
+}
+
 static inline bool node_is_in_use(const struct parents *parents, uint32_t index) {
     return (parents->in_use[index / 64] & bit_at(index)) != 0;
 }
@@ -147,13 +162,12 @@ static inline void leave_family(struct families *families, struct family_node *n
 
 /** Makes a node describe the slot's entity of this generation, or none if that is 0. Any other
  *  entity that it described is dead. */
-static inline void assign_node(const struct parents *parents, uint32_t index, uint32_t generation) {
+static inline void assign_node(struct parents *parents, uint32_t index, uint32_t generation) {
     struct family_node *node = &parents->nodes[index];
     if (node->generation != generation) {
         leave_family(parents->families, node);
         node->generation = generation;
-        node->parent = ENTREG_NULL;
-        node->fate = PARENT_KEPT;
+        set_parent(parents, node, ENTREG_NULL, PARENT_KEPT);
         uint64_t *in_use = &parents->in_use[index / 64];
         *in_use = generation != 0 ? *in_use | bit_at(index) : *in_use & ~bit_at(index);
     }
@@ -163,7 +177,7 @@ static inline void assign_node(const struct parents *parents, uint32_t index, ui
 static inline void join_parent(struct families *families, struct node_name child) {
     struct family_node *node = node_at(families, child);
     const entreg_handle parent = node->parent;
-    const struct parents *parents = parents_of_slot(families, parent);
+    struct parents *parents = parents_of_slot(families, parent);
     if (parent == ENTREG_NULL) {
         leave_list(families, node);
     } else if (parents && exists(parents->table, parent)) {
@@ -174,6 +188,16 @@ static inline void join_parent(struct families *families, struct node_name child
         }
     } else {
         move_to_list(families, loose_list(ORPHANS), child);
+    }
+}
+
+/** The next tick must look at a node that describes a dead entity. */
+static inline void restore_node(struct parents *parents, entreg_handle self) {
+    const uint32_t index = entreg_handle_index(self);
+    assign_node(parents, index, entreg_handle_generation(self));
+    if (!exists(parents->table, self)) {
+        er_taken_restore(parents->table, (struct slot_mask){0, index / GROUP_SLOTS});
+        parents_note_change(parents, index);
     }
 }
 

@@ -1,29 +1,81 @@
-/* Saving, restoring and importing parents. A snapshot has each child and its parent as the last
- * tick left them, even if they have died since. */
+/* Saving, restoring, importing and copying parents. A snapshot has each child and its parent as the
+ * last tick left them, even if they have died since. */
 #include "features/parents_nodes.h"
+#include "slots/array_copy.h"
 
-void er_parents_save(struct writer *out, const struct parents *parents) {
+/* ---- Resetting ---- */
+
+/** A living entity has a request only while it is in `changed`. */
+static void forget_requests(struct parents *parents) {
+    const struct slot_table *table = parents->table;
+    FOR_EACH_BIT(group, table->taken.used,
+                 flag_is_set(&parents->ever_requested) ? group_count(table) : 0, RELAXED) {
+        struct slot_mask left = {taken_in(&table->taken, group), group};
+        left.bits &=
+            left.bits != 0 ? ~er_live_in(table, left) | requests_in(&parents->changed, group) : 0;
+        while (left.bits != 0) {
+            parents_on_recycle(parents, mask_pop(&left));
+        }
+    }
+    er_requests_clear(&parents->changed);
+    er_requests_clear(&parents->imported);
+    sync_store(&parents->ever_requested, 0, RELAXED);
+}
+
+void er_parents_reset(struct parents *parents) {
     FOR_EACH_USED_GROUP(group, parents->table) {
         for (struct slot_mask left = {parents->in_use[group], group}; left.bits != 0;) {
-            const uint32_t index = mask_pop(&left);
-            const struct family_node *node = &parents->nodes[index];
-            if (visible_parent(node) != ENTREG_NULL) {
-                put_u32s(out, (const uint32_t[]){index, node->generation}, 2);
-                put_u64(out, visible_parent(node));
+            assign_node(parents, mask_pop(&left), 0);
+        }
+    }
+    forget_requests(parents);
+}
+
+void er_families_erase(struct families *families) {
+    families->loose[ORPHANS] = NO_NODE;
+    for (uint32_t tag = 1; tag < TAGS; tag++) {
+        struct parents *parents = families->pools[tag].parents;
+        if (parents) {
+            FOR_EACH_USED_GROUP(group, parents->table) {
+                for (struct slot_mask left = {parents->in_use[group], group}; left.bits != 0;) {
+                    parents->nodes[mask_pop(&left)] = (struct family_node){0};
+                }
+                parents->in_use[group] = 0;
             }
+            parents->children = 0;
+        }
+    }
+}
+
+/* ---- Saving and restoring ---- */
+
+void er_parents_save(struct writer *out, const struct parents *parents) {
+    enum { CHILD_WORDS = 4 };
+    if (is_measuring(out)) {
+        put_bytes(out, (uint64_t)parents->children * CHILD_WORDS * sizeof(uint32_t));
+    } else {
+        FOR_EACH_USED_GROUP(group, parents->table) {
+            uint32_t words[GROUP_SLOTS * CHILD_WORDS];
+            uint32_t *end = words;
+            for (struct slot_mask left = {parents->in_use[group], group}; left.bits != 0;) {
+                const uint32_t index = mask_pop(&left);
+                const entreg_handle parent = visible_parent(&parents->nodes[index]);
+                end[0] = index;
+                end[1] = parents->nodes[index].generation;
+                end[2] = (uint32_t)parent;
+                end[3] = (uint32_t)(parent >> 32);
+                end += (size_t)(parent != ENTREG_NULL) * CHILD_WORDS;
+            }
+            put_u32s(out, words, (uint32_t)(end - words));
         }
     }
     put_u32(out, END_OF_LIST);
 }
 
-/** The next tick must look at a node that describes a dead entity. */
-static void restore_node(const struct parents *parents, entreg_handle self) {
-    const uint32_t index = entreg_handle_index(self);
-    assign_node(parents, index, entreg_handle_generation(self));
-    if (!exists(parents->table, self)) {
-        er_taken_restore(parents->table, (struct slot_mask){0, index / GROUP_SLOTS});
-        parents_note_change(parents, index);
-    }
+static void restore_child(struct parents *parents, entreg_handle child, entreg_handle parent) {
+    restore_node(parents, child);
+    set_parent(parents, &parents->nodes[entreg_handle_index(child)], parent, PARENT_KEPT);
+    move_to_list(parents->families, loose_list(RELINKING), name_of(child));
 }
 
 /** Reads the pair after `child`, which is ENTREG_NULL at first. It returns false at the end. */
@@ -47,10 +99,30 @@ void er_parents_restore(struct reader *in, struct parents *parents,
     for (entreg_handle child = ENTREG_NULL, parent;
          next_pair(in, parents->table->last_generation, &child, &parent);) {
         if (expect(in, entreg_handle_index(child) < marks->extent) && in->applying) {
-            restore_node(parents, child);
-            parents->nodes[entreg_handle_index(child)].parent = parent;
-            move_to_list(parents->families, loose_list(ORPHANS), name_of(child));
+            restore_child(parents, child, parent);
         }
+    }
+}
+
+/* ---- Importing ---- */
+
+static void leave_request(struct parents *parents, uint32_t index, uint64_t request) {
+    sync_store(&parents->requests[index], request, RELAXED);
+    parents->nodes[index].request_abandoned = false;
+    bitmap_add(&parents->ever_requested, 0, RELAXED);
+    if (is_reserved(word_state(peek_word(parents->table, index)))) {
+        requests_add(&parents->imported, parents->table, index);
+    }
+}
+
+void er_parents_import_one(struct parents *parents, uint32_t index, entreg_handle parent,
+                           const struct import_map *map, size_t *near) {
+    const entreg_handle dead_parent = no_entity(map->new_tags[entreg_handle_tag(parent)]);
+    if (parent != ENTREG_NULL && parents_of_slot(parents->families, dead_parent)) {
+        const entreg_handle new_parent = er_imported_handle(map, parent, near);
+        leave_request(parents, index, new_parent != ENTREG_NULL ? new_parent : dead_parent);
+    } else {
+        parents_on_recycle(parents, index);
     }
 }
 
@@ -62,100 +134,66 @@ void er_parents_import(struct reader *in, struct parents *parents, const struct 
          next_pair(in, last_generation, &child, &parent);) {
         const entreg_handle new_child =
             in->applying ? er_imported_handle(map, child, &near_child) : ENTREG_NULL;
-        const entreg_handle dead_parent = no_entity(map->new_tags[entreg_handle_tag(parent)]);
-        if (new_child != ENTREG_NULL && parents_of_slot(parents->families, dead_parent)) {
-            const entreg_handle new_parent = er_imported_handle(map, parent, &near_parent);
-            const uint32_t index = entreg_handle_index(new_child);
-            sync_store(&parents->requests[index],
-                       new_parent != ENTREG_NULL ? new_parent : dead_parent, RELAXED);
-            parents->nodes[index].request_abandoned = false;
-            requests_add(&parents->imported, parents->table, index);
-            bitmap_add(&parents->ever_requested, 0, RELAXED);
+        if (new_child != ENTREG_NULL) {
+            er_parents_import_one(parents, entreg_handle_index(new_child), parent, map,
+                                  &near_parent);
         }
     }
 }
 
-/* ---- After a restore ---- */
+/* ---- Requests that wait ---- */
 
-static bool is_restored(const struct families *families, const atomic64 *restored, uint32_t tag) {
-    return bitmap_has(restored, tag, RELAXED) && table_with_tag(families->directory, tag);
-}
-
-static void relink_child(struct families *families, struct node_name child) {
-    struct family_node *node = node_at(families, child);
-    const entreg_handle parent = node->parent;
-    const struct slot_table *table = table_of_slot(families->directory, parent);
-    const struct parents *parents = parents_of_slot(families, parent);
-    move_to_list(families, loose_list(ORPHANS), child);
-    node->fate = PARENT_KEPT;
-    if (!parents) {
-        node->fate = table && exists(table, parent) ? PARENT_DETACHED : PARENT_KEPT;
-        return;
-    }
-    if (is_unissued(table, parent)) {
-        node->fate = PARENT_ABANDONED;
-        return;
-    }
-    /* A parent that has died since the last tick keeps its children until the next one. */
-    const uint32_t index = entreg_handle_index(parent);
-    const uint32_t generation = entreg_handle_generation(parent);
-    if (generation != 0 && index < extent_of(table) && !node_is_in_use(parents, index)) {
-        restore_node(parents, parent);
-    }
-    if (generation != 0 && parents->nodes[index].generation == generation) {
-        move_to_list(families, children_list(name_of(parent)), child);
-    } else {
-        join_parent(families, child);
-    }
-}
-
-/** Keeps a request from reaching an entity that gets its parent's abandoned handle. */
-static void review_request(const struct parents *parents, const atomic64 *restored,
-                           uint32_t index) {
+struct request er_parents_waiting(const struct parents *parents, uint32_t index) {
     const uint64_t request = sync_load(&parents->requests[index], RELAXED);
-    const entreg_handle parent = requested_parent(request);
-    const struct parents *other = parents_of_slot(parents->families, parent);
-    if (other && bitmap_has(restored, other->table->tag, RELAXED)) {
-        const bool abandoned = is_unissued(other->table, parent);
-        parents->nodes[index].request_abandoned = abandoned;
-        sync_store(&parents->requests[index], abandoned ? parent : request, RELAXED);
+    if (request == 0) {
+        return (struct request){0};
+    }
+    return (struct request){request <= INT64_MAX ? WEAK_REQUEST : CALL_REQUEST,
+                            effective_parent(&parents->nodes[index], request)};
+}
+
+void er_parents_set_waiting(struct parents *parents, uint32_t index, struct request request) {
+    leave_request(parents, index, request.kind == WEAK_REQUEST ? request.value : ~request.value);
+    parents_note_change(parents, index);
+}
+
+/* ---- Copying ---- */
+
+void er_parents_copy_nodes(struct parents *to, const struct parents *from) {
+    struct array_copy nodes = {
+        to->table, (char *)to->nodes, (const char *)from->nodes, sizeof *to->nodes, 0, 0};
+    FOR_EACH_GROUP_OF_EITHER(group, to->table, from->table) {
+        er_array_replace(&nodes, (struct slot_mask){from->in_use[group], group}, to->in_use[group]);
+        to->in_use[group] = from->in_use[group];
+    }
+    er_array_flush(&nodes);
+    to->children = from->children;
+    forget_requests(to);
+    er_requests_copy(&to->changed, to->table, &from->changed, extent_of(from->table));
+}
+
+void er_families_copy_orphans(struct families *to, const struct families *from) {
+    to->loose[ORPHANS] = from->loose[ORPHANS];
+    for (struct node_name name = to->loose[ORPHANS]; name.tag != 0;) {
+        struct family_node *node = node_at(to, name);
+        const struct node_name next = linked(node, NEXT_SIBLING);
+        set_parent(to->pools[name.tag].parents, node, visible_parent(node), PARENT_KEPT);
+        if (node->parent == ENTREG_NULL) {
+            leave_list(to, node);
+        }
+        name = next;
     }
 }
 
-static void review_requests(const struct parents *parents, const atomic64 *restored) {
-    FOR_EACH_REQUEST(index, &parents->changed, extent_of(parents->table)) {
-        review_request(parents, restored, index);
-    }
-    struct request_taker imported;
-    FOR_EACH_BATCH(imported, &parents->imported) {
-        for (uint32_t at = 0; at < imported.count; at++) {
-            const uint32_t index = imported.slots[at];
-            if (is_reserved(word_state(peek_word(parents->table, index)))) {
-                review_request(parents, restored, index);
-                requests_add(&parents->imported, parents->table, index);
+void er_parents_copy_children(struct parents *to, const struct parents *from) {
+    FOR_EACH_USED_GROUP(group, from->table) {
+        for (struct slot_mask left = {from->in_use[group], group}; left.bits != 0;) {
+            const uint32_t index = mask_pop(&left);
+            const struct family_node *node = &from->nodes[index];
+            if (visible_parent(node) != ENTREG_NULL) {
+                restore_child(to, make_handle(to->table->tag, index, node->generation),
+                              visible_parent(node));
             }
-        }
-    }
-}
-
-void er_families_relink(struct families *families, const atomic64 *restored) {
-    while (families->loose[ORPHANS].tag != 0) {
-        move_to_list(families, loose_list(RELINKING), families->loose[ORPHANS]);
-    }
-    for (struct node_name child; (child = families->loose[RELINKING]).tag != 0;) {
-        const uint32_t parent_tag = entreg_handle_tag(node_at(families, child)->parent);
-        if (is_restored(families, restored, child.tag) ||
-            is_restored(families, restored, parent_tag)) {
-            relink_child(families, child);
-        } else {
-            move_to_list(families, loose_list(ORPHANS), child);
-        }
-    }
-    for (uint32_t tag = 1; tag < TAGS; tag++) {
-        const struct parents *parents = families->pools[tag].parents;
-        if (parents && !bitmap_has(restored, tag, RELAXED) &&
-            flag_is_set(&parents->ever_requested)) {
-            review_requests(parents, restored);
         }
     }
 }

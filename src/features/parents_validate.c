@@ -47,11 +47,14 @@ static void validate_node(const struct parents *parents, uint32_t index, uint64_
 
 void er_parents_validate(const struct parents *parents, uint64_t *unlisted, const char **problem) {
     er_requests_validate(&parents->changed, parents->table, problem);
+    uint32_t children = 0;
     FOR_EACH_USED_GROUP(group, parents->table) {
         for (uint32_t step = 0; step < slots_in_group(parents->table, group); step++) {
             validate_node(parents, group * GROUP_SLOTS + step, unlisted, problem);
+            children += visible_parent(&parents->nodes[group * GROUP_SLOTS + step]) != ENTREG_NULL;
         }
     }
+    verify(problem, children == parents->children, "a pool's count of children is wrong");
 }
 
 void er_families_validate(const struct families *families, uint64_t *unlisted,

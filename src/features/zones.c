@@ -13,24 +13,6 @@ void er_zones_carve(struct zones *zones, struct slot_table *table, struct arena 
     table->shared.members = zones->table.members;
 }
 
-void er_zones_reset(struct zones *zones) {
-    const struct slot_table *table = zones->slot_table;
-    /* A slot's entry is in use only if the slot is taken, or the tick has yet to see its death. */
-    FOR_EACH_USED_GROUP(group, table) {
-        if ((taken_in(&table->taken, group) | requests_in(&zones->changed, group)) != 0) {
-            memset(&zones->table.slots[(size_t)group * GROUP_SLOTS], 0,
-                   slots_in_group(table, group) * sizeof(struct zone_slot));
-        }
-        for (struct slot_mask left = {taken_in(&table->taken, group), group};
-             flag_is_set(&zones->any_saved) && left.bits != 0;) {
-            zones_forget_saved(zones, mask_pop(&left));
-        }
-    }
-    sync_store(&zones->any_saved, 0, RELAXED);
-    er_requests_clear(&zones->changed);
-    er_zone_table_reset(&zones->table);
-}
-
 /* ---- Requests ---- */
 
 /** The request, or else the saved zone, or 0. */
@@ -39,15 +21,6 @@ static uint64_t wanted_zone(const struct zones *zones, uint32_t index) {
      * cleared and yet the old owner, and the move would seem to have vanished. */
     const uint64_t request = sync_load(&zones->table.slots[index].request, ACQUIRE);
     return request != 0 ? request : saved_zone(zones, index);
-}
-
-bool er_zones_have_requests(const struct zones *zones) {
-    FOR_EACH_REQUEST(index, &zones->changed, extent_of(zones->slot_table)) {
-        if (wanted_zone(zones, index) != 0) {
-            return true;
-        }
-    }
-    return false;
 }
 
 bool er_zones_request(const struct zones *zones, entreg_handle handle, uint64_t zone) {
@@ -101,7 +74,7 @@ static void apply_zone_request(struct zones *zones, uint32_t index) {
             er_zone_remove(table, index);
         }
         if (wanted - ZONE_BIAS != ENTREG_NO_ZONE) {
-            er_zone_add(table, wanted - ZONE_BIAS, handle);
+            er_zone_add(table, er_zone_record(table, wanted - ZONE_BIAS), handle);
         }
         sync_store(&slot->owner, wanted, RELAXED);
     }
@@ -239,23 +212,29 @@ static uint32_t validate_zone(const struct zones *zones, uint32_t record, const 
 void er_zones_validate(const struct zones *zones, const char **problem) {
     const struct slot_table *table = zones->slot_table;
     er_requests_validate(&zones->changed, table, problem);
-    uint64_t unlisted = 0;
+    uint64_t in_zones = 0;
     FOR_EACH_USED_GROUP(group, table) {
         for (uint32_t step = 0; step < slots_in_group(table, group); step++) {
-            unlisted += validate_zone_slot(zones, group * GROUP_SLOTS + step, problem);
+            in_zones += validate_zone_slot(zones, group * GROUP_SLOTS + step, problem);
         }
     }
+    uint32_t members = 0;
+    uint32_t inhabited = 0;
     uint32_t in_use = 0;
     uint32_t loaded = 0;
     for (uint32_t record = 1; record <= zones->table.counts.records_used; record++) {
         const struct zone *zone = &zones->table.records[record];
         if (zone->count != 0 || zone->loaded_at != OPTIONAL_NONE) {
-            unlisted -= validate_zone(zones, record, problem);
+            members += validate_zone(zones, record, problem);
+            inhabited += zone->count != 0;
             in_use++;
             loaded += zone->loaded_at != OPTIONAL_NONE;
         }
     }
     verify(problem, in_use == zones->table.counts.zones && loaded == zones->table.counts.loaded,
            "a pool's count of zones, or of loaded ones, differs from its records");
-    verify(problem, unlisted == 0, "a slot names a zone that does not list it");
+    verify(problem, in_zones == members, "a slot names a zone that does not list it");
+    verify(problem,
+           members == zones->table.counts.members && inhabited == zones->table.counts.inhabited,
+           "the counts of zones and their members are wrong");
 }

@@ -29,9 +29,6 @@ struct zones {
 void er_zones_carve(struct zones *zones, struct slot_table *table, struct arena *arena,
                     uint32_t max_loaded);
 
-/** Call it before the slots are reset. */
-void er_zones_reset(struct zones *zones);
-
 static ALWAYS_INLINE void zones_note_change(const struct zones *zones, uint32_t index) {
     requests_add(&zones->changed, zones->slot_table, index);
 }
@@ -54,9 +51,6 @@ static ALWAYS_INLINE void zones_on_recycle(const struct zones *zones, uint32_t i
     zones_forget_saved(zones, index);
 }
 
-/** Whether a move waits for the tick. Deaths do not count. */
-bool er_zones_have_requests(const struct zones *zones);
-
 /* The caller of the next three is in a section. */
 
 /** Returns false if the handle does not resolve. */
@@ -77,9 +71,23 @@ entreg_span_ er_zones_span(const struct zones *zones, uint32_t block);
 
 void er_zones_validate(const struct zones *zones, const char **problem);
 
-/* These three are in zones_snapshot.c. */
+/* The rest are in zones_snapshot.c. */
+
+/** Call it before the slots are reset. */
+void er_zones_reset(struct zones *zones);
+
 void er_zones_save(struct writer *out, const struct zones *zones);
 void er_zones_restore(struct reader *in, struct zones *zones, struct restore_marks *marks);
 void er_zones_import(struct reader *in, struct zones *zones, const struct import_map *map);
+
+/** Leaves a weak request on a reserved slot. */
+void er_zones_import_one(struct zones *zones, uint32_t index, uint64_t key);
+
+/** Call it before the slots are copied. */
+void er_zones_copy(struct zones *to, const struct zones *from);
+
+/* The request of an entity that is live or PENDING. */
+struct request er_zones_waiting(const struct zones *zones, uint32_t index);
+void er_zones_set_waiting(struct zones *zones, uint32_t index, struct request request);
 
 #endif

@@ -68,7 +68,7 @@ static void add_bucket(struct zone_table *table) {
     }
 }
 
-static uint32_t find_or_make(struct zone_table *table, uint64_t key) {
+uint32_t er_zone_record(struct zone_table *table, uint64_t key) {
     struct zone_counts *counts = &table->counts;
     uint32_t *link = link_to(table, key);
     if (*link != 0) {
@@ -132,10 +132,10 @@ static void place_member(struct zone_table *table, uint32_t position, entreg_han
     table->slots[entreg_handle_index(handle)].position = position;
 }
 
-void er_zone_add(struct zone_table *table, uint64_t key, entreg_handle handle) {
-    const uint32_t record = find_or_make(table, key);
+void er_zone_add(struct zone_table *table, uint32_t record, entreg_handle handle) {
     struct zone *zone = &table->records[record];
-    zone->count++;
+    table->counts.members++;
+    table->counts.inhabited += zone->count++ == 0;
     if (members_in_newest_block(zone) == 1) {
         push_block(table, &zone->newest_block, new_member_block(table, newest_kind(zone)));
     }
@@ -151,7 +151,8 @@ void er_zone_remove(struct zone_table *table, uint32_t index) {
         push_block(table, &table->counts.free_block[newest_kind(zone)],
                    pop_block(table, &zone->newest_block));
     }
-    zone->count--;
+    table->counts.members--;
+    table->counts.inhabited -= --zone->count == 0;
     remove_if_unused(table, slot->zone);
     slot->zone = slot->position = 0;
 }
@@ -159,7 +160,7 @@ void er_zone_remove(struct zone_table *table, uint32_t index) {
 /* ---- Loading ---- */
 
 void er_zone_load(struct zone_table *table, uint64_t key) {
-    const uint32_t record = find_or_make(table, key);
+    const uint32_t record = er_zone_record(table, key);
     if (table->records[record].loaded_at == OPTIONAL_NONE) {
         table->records[record].loaded_at = (uint32_t)to_optional(table->counts.loaded);
         table->loaded[table->counts.loaded++] = record;
@@ -175,6 +176,43 @@ void er_zone_unload(struct zone_table *table, uint64_t key) {
         table->records[last].loaded_at = place;
         table->records[record].loaded_at = OPTIONAL_NONE;
         remove_if_unused(table, record);
+    }
+}
+
+/* ---- Copying ---- */
+
+bool er_zone_table_is_sparse(const struct zone_table *table) {
+    const struct zone_counts *counts = &table->counts;
+    const uint64_t words = (uint64_t)counts->blocks_used[SMALL_BLOCK] * SMALL_WORDS +
+                           (uint64_t)counts->blocks_used[LARGE_BLOCK] * LARGE_WORDS;
+    /* No zone needs more than nine words for each member. */
+    return words > (uint64_t)counts->members * 16 || counts->records_used / 4 > counts->zones;
+}
+
+void er_zone_table_copy(struct zone_table *to, const struct zone_table *from) {
+    const struct zone_counts *counts = &from->counts;
+    memcpy(to->members, from->members,
+           (size_t)counts->blocks_used[SMALL_BLOCK] * SMALL_WORDS * sizeof *to->members);
+    memcpy(to->members + to->large_from, from->members + from->large_from,
+           (size_t)counts->blocks_used[LARGE_BLOCK] * LARGE_WORDS * sizeof *to->members);
+    memcpy(to->records, from->records, (counts->records_used + (size_t)1) * sizeof *to->records);
+    memcpy(to->buckets, from->buckets, (counts->last_bucket + (size_t)1) * sizeof *to->buckets);
+    memcpy(to->loaded, from->loaded, counts->loaded * sizeof *to->loaded);
+    to->counts = *counts;
+}
+
+void er_zone_copy_members(struct zone_table *to, const struct zone_table *from,
+                          const struct zone *zone) {
+    /* A walk goes backwards, so first make the places and then fill them. */
+    const uint32_t record = er_zone_record(to, zone->key);
+    struct member_walk old = walk_members(from, zone);
+    for (entreg_handle member; (member = next_member(&old)) != ENTREG_NULL;) {
+        er_zone_add(to, record, member);
+    }
+    old = walk_members(from, zone);
+    for (struct member_walk walk = walk_members(to, &to->records[record]);
+         next_member(&walk) != ENTREG_NULL;) {
+        place_member(to, walk.block + walk.left, next_member(&old));
     }
 }
 

@@ -47,6 +47,7 @@ struct zone_table {
 
     _Alignas(CACHE_LINE) struct zone_counts {
         uint32_t zones, loaded;
+        uint32_t members, inhabited; /* the second counts the zones that have members */
         uint32_t records_used, free_record;
         uint32_t blocks_used[2], free_block[2]; /* by kind */
         uint32_t last_bucket, bucket_mask;
@@ -62,8 +63,11 @@ const struct zone *er_zone_find(const struct zone_table *table, uint64_t key);
 /** Starts to fetch what finding a zone and beginning a pass over it will read. */
 void er_zone_prefetch(const struct zone_table *table, uint32_t record);
 
+/** Finds or makes the key's record. The caller must then add a member or load the zone. */
+uint32_t er_zone_record(struct zone_table *table, uint64_t key);
+
 /** Adds an entity whose slot is in no zone. There is always room. */
-void er_zone_add(struct zone_table *table, uint64_t key, entreg_handle handle);
+void er_zone_add(struct zone_table *table, uint32_t record, entreg_handle handle);
 
 /** The zone's last member takes the place of the one that is removed. */
 void er_zone_remove(struct zone_table *table, uint32_t index);
@@ -71,6 +75,16 @@ void er_zone_remove(struct zone_table *table, uint32_t index);
 /** Precondition: the zone is loaded already, or fewer than max_loaded_zones are. */
 void er_zone_load(struct zone_table *table, uint64_t key);
 void er_zone_unload(struct zone_table *table, uint64_t key);
+
+/** Whether most of the blocks and records that the table has ever used are free. */
+bool er_zone_table_is_sparse(const struct zone_table *table);
+
+/** Makes one table the same as another, except for `slots`. */
+void er_zone_table_copy(struct zone_table *to, const struct zone_table *from);
+
+/** Adds a zone's members to a table that does not list them, in the same order. */
+void er_zone_copy_members(struct zone_table *to, const struct zone_table *from,
+                          const struct zone *zone);
 
 /** Empties the table, except for `slots`. No other call may overlap it. */
 void er_zone_table_reset(struct zone_table *table);

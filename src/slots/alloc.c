@@ -231,14 +231,17 @@ static void zero_words(atomic64 *words, uint32_t count) {
     }
 }
 
-void er_alloc_rebuild_hints(struct slot_alloc *alloc, uint32_t home) {
-    const struct slot_table *table = alloc->table;
-    const bool is_new = extent_of(table) == 0 && segments_opened(alloc) == 0;
-    for (uint32_t shard = 0; !is_new && shard < alloc->shard_count; shard++) {
+void er_alloc_forget_hints(struct slot_alloc *alloc) {
+    const uint32_t words = divide_up(extent_of(alloc->table), SEGMENT_SLOTS * 64);
+    for (uint32_t shard = 0; words != 0 && shard < alloc->shard_count; shard++) {
         zero_words(&alloc->shards[shard].cursor, 1);
         zero_words(&alloc->shards[shard].any_reusable, 1);
-        zero_words(reusable_of(alloc, shard), alloc->reusable_words);
+        zero_words(reusable_of(alloc, shard), words);
     }
+}
+
+void er_alloc_rebuild_hints(struct slot_alloc *alloc, uint32_t home) {
+    const struct slot_table *table = alloc->table;
     uint32_t done = NO_SEGMENT;
     FOR_EACH_USED_GROUP(group, table) {
         if (group / SEGMENT_GROUPS != done) {

@@ -35,6 +35,9 @@ static inline uint32_t shard_of_slot(const struct slot_alloc *alloc, uint32_t in
 void er_alloc_carve(struct slot_alloc *alloc, struct slot_table *table, struct arena *arena,
                     uint32_t shards);
 
+/** Call it before the bitmap is reset. No other call may overlap it. */
+void er_alloc_forget_hints(struct slot_alloc *alloc);
+
 /** Rebuilds the search hints from the bitmap, and gives all segments to the shard `home`. No other
  *  call may overlap it. */
 void er_alloc_rebuild_hints(struct slot_alloc *alloc, uint32_t home);

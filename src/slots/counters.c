@@ -131,9 +131,20 @@ void er_counters_restore(struct slots *slots, struct slot_mask mask, enum slot_s
     const uint64_t fixed_bits = slots_below(slots->table.fixed_slots, mask.group);
     for (int fixed = 0; fixed < 2; fixed++) {
         const uint32_t count = count_bits(mask.bits & (fixed ? fixed_bits : ~fixed_bits));
-        add_internal(slots, fixed, EVENT_SPAWN, count);
+        if (count == 0) {
+            continue;
+        }
+        add_internal(slots, fixed, state == SLOT_PENDING ? EVENT_RESERVE : EVENT_SPAWN, count);
         add_internal(slots, fixed, state == SLOT_CORPSE ? EVENT_DELAY : EVENT_KILL,
-                     state != SLOT_ALIVE ? count : 0);
+                     state > SLOT_DYING && state != SLOT_PENDING ? count : 0);
         add_internal(slots, fixed, EVENT_RETIRE, state == SLOT_RETIRED ? count : 0);
+    }
+}
+
+void er_counters_copy(struct slots *to, const struct slots *from) {
+    uint64_t sums[2][EVENTS] = {{0}};
+    add_up(from, 0, EVENT_HOLD, sums);
+    for (uint32_t at = 0; at < 2 * EVENTS; at++) {
+        add_internal(to, at >= EVENTS, (enum event)(at % EVENTS), sums[at / EVENTS][at % EVENTS]);
     }
 }

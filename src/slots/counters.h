@@ -18,6 +18,8 @@ enum event {
     EVENT_CANCEL,
     EVENT_FREE,
     EVENT_EXPIRE, /* a corpse's delay ended */
+
+    /* The rest concern holds. */
     EVENT_HOLD,
     EVENT_DROP,
     EVENT_DEFER,  /* a collector left a slot because it was held */
@@ -63,5 +65,9 @@ void er_counters_reset(struct slots *slots);
 
 /** Counts the events that bring unused slots to `state`. No other call may overlap it. */
 void er_counters_restore(struct slots *slots, struct slot_mask mask, enum slot_state state);
+
+/** Counts the events of another pool's slots, but not of its holds. No other call may overlap it on
+ *  `to`. */
+void er_counters_copy(struct slots *to, const struct slots *from);
 
 #endif

@@ -180,9 +180,7 @@ void er_dead_settle(const struct slots *slots) {
         if (is_lockstep(&slots->table)) {
             return;
         }
-        struct log_range ready =
-            log_between(&slots->blocks, &cache->dead.log, log_taken(&cache->dead.log),
-                        sync_load(&cache->dead.freed, RELAXED));
+        struct log_range ready = dead_log_ready_range(&slots->blocks, &cache->dead);
         FOR_EACH_RUN(run, &ready) {
             for (uint32_t at = 0; at < run.count; at++) {
                 settle(&slots->table, run_entry(run, at));

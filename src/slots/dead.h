@@ -113,6 +113,12 @@ static inline uint32_t dead_log_ready(const struct blocks *blocks, const struct 
     return log_distance(blocks, log_taken(&dead->log), sync_load(&dead->freed, RELAXED));
 }
 
+/** The same slots, holes included, in a log from which nobody is taking. */
+static inline struct log_range dead_log_ready_range(const struct blocks *blocks,
+                                                    const struct dead_log *dead) {
+    return log_between(blocks, &dead->log, log_taken(&dead->log), sync_load(&dead->freed, RELAXED));
+}
+
 /** Takes from 1 to `want` ready slots of a log, or returns 0 if it has none. `out->end` is 0 if
  *  there were holes among them. */
 uint32_t er_dead_take(struct slots *slots, uint32_t number, uint32_t want, struct taken_run *out);

@@ -153,3 +153,14 @@ void er_delay_restore(struct reader *in, struct slots *slots, struct restore_mar
         }
     }
 }
+
+void er_delay_copy(struct slots *to, const struct slots *from) {
+    struct log_range corpses = log_contents(&from->blocks, &from->delay.log);
+    er_copy_entries(to, &to->delay.log, &corpses, corpses.left);
+    to->delay.range_count = from->delay.range_count;
+    memcpy(to->delay.ranges, from->delay.ranges,
+           from->delay.range_count * sizeof(struct delay_range));
+    if (delay_was_set(&from->delay)) {
+        er_delay_set(to, delay_ns_of(&from->table));
+    }
+}

@@ -75,5 +75,6 @@ void er_delay_shift(struct reuse_delay *delay, uint64_t by_ns);
 
 void er_delay_save(struct writer *out, const struct slots *slots);
 void er_delay_restore(struct reader *in, struct slots *slots, struct restore_marks *marks);
+void er_delay_copy(struct slots *to, const struct slots *from);
 
 #endif

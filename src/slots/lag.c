@@ -4,10 +4,9 @@
 #define OVERDUE_ROW (UINT32_C(1) << 31)
 enum { MAX_OVERDUE = 1 << 30 };
 
-/** Makes a row of the slots in the sorter, if there are any. */
-static bool add_sorted_row(struct slots *slots, uint32_t due) {
+/** Records a row whose slots have just been appended, and returns whether it has any. */
+static bool add_row(struct slots *slots, struct lag_row row) {
     struct lag *lag = &slots->lag;
-    const struct lag_row row = {due, er_append_sorted(slots, &lag->slots)};
     if (row.length != 0 && lag->first.length == 0) {
         lag->first = row;
     } else if (row.length != 0) {
@@ -15,6 +14,10 @@ static bool add_sorted_row(struct slots *slots, uint32_t due) {
         log_publish(&lag->rows);
     }
     return row.length != 0;
+}
+
+static bool add_sorted_row(struct slots *slots, uint32_t due) {
+    return add_row(slots, (struct lag_row){due, er_append_sorted(slots, &slots->lag.slots)});
 }
 
 bool er_lag_add_row(struct slots *slots, uint32_t due) {
@@ -108,5 +111,14 @@ void er_lag_restore(struct reader *in, struct slots *slots, struct restore_marks
     }
     for (uint32_t ahead = 1; ahead <= slots->table.config->lag_ticks; ahead++) {
         restore_row(in, slots, marks, turn + ahead);
+    }
+}
+
+void er_lag_copy(struct slots *to, const struct slots *from, uint32_t turns_later) {
+    struct log_range rows = log_contents(&from->blocks, &from->lag.rows);
+    struct log_range dead = log_contents(&from->blocks, &from->lag.slots);
+    for (struct lag_row row = from->lag.first; row.length != 0; row = next_row(&rows)) {
+        er_copy_entries(to, &to->lag.slots, &dead, row.length);
+        add_row(to, (struct lag_row){row.due + turns_later, row.length});
     }
 }

@@ -45,4 +45,7 @@ void er_lag_save(struct writer *out, const struct slots *slots, uint32_t turn);
 void er_lag_restore(struct reader *in, struct slots *slots, struct restore_marks *marks,
                     uint32_t turn);
 
+/** `turns_later` is how far the turn of `to` is ahead of that of `from`. */
+void er_lag_copy(struct slots *to, const struct slots *from, uint32_t turns_later);
+
 #endif

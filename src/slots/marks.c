@@ -27,8 +27,8 @@ bool er_get_free_mask(struct reader *in, struct restore_marks *marks, struct slo
         return false;
     }
     struct group_marks *group = marks_of(marks, mask->group);
-    const uint64_t not_free =
-        group->retired | group->alive | group->corpse | group->dead | group->listed;
+    const uint64_t not_free = group->retired | group->alive | group->corpse | group->dead |
+                              group->pending | group->listed;
     group->listed |= mask->bits;
     return expect(in, (mask->bits & not_free) == 0);
 }

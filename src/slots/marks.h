@@ -7,9 +7,9 @@
 #include "base/stream.h"
 #include "slots/table.h"
 
-/* A slot in none of the first four masks is free. */
+/* A slot in none of the first five masks is free. `alive` includes the dying. */
 struct group_marks {
-    uint64_t retired, alive, corpse, dead;
+    uint64_t retired, alive, corpse, dead, pending;
     uint64_t listed, in_zone;
 };
 

@@ -104,6 +104,12 @@ void er_pages_touch(struct pages *pages, struct slot_mask mask) {
     }
 }
 
+void er_pages_touch_bytes(struct pages *pages, const char *begin, size_t bytes) {
+    set_touched(pages,
+                (struct page_range){page_of(pages, begin), page_of(pages, begin + bytes - 1) + 1},
+                true);
+}
+
 uint64_t er_touched_bytes(const struct pages *pages, uint32_t extent) {
     const uint32_t words = pages->prefault || !starts_untouched(pages) ? pages->capacity : extent;
     /* A page can be discarded just before its touch is counted, so the count can be negative for a

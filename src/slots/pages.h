@@ -71,6 +71,9 @@ void er_prefetch_slots(const struct pages *pages, const uint32_t *indexes, uint3
 /** Records that the slots' pages are about to be used. */
 void er_pages_touch(struct pages *pages, struct slot_mask mask);
 
+/** The same for a part of one array. */
+void er_pages_touch_bytes(struct pages *pages, const char *begin, size_t bytes);
+
 /** The bytes of the touched pages, and of the slot words below `extent`. */
 uint64_t er_touched_bytes(const struct pages *pages, uint32_t extent);
 

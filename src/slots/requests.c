@@ -58,6 +58,15 @@ uint32_t er_requests_find(const struct requests *set, uint32_t first, uint32_t e
     return end;
 }
 
+void er_requests_copy(const struct requests *to, const struct slot_table *table,
+                      const struct requests *from, uint32_t end) {
+    er_requests_clear(to);
+    FOR_EACH_REQUEST(index, from, end) {
+        requests_add_all(to, table, (struct slot_mask){requests_in(from, index / 64), index / 64});
+        index |= 63;
+    }
+}
+
 void er_requests_validate(const struct requests *set, const struct slot_table *table,
                           const char **problem) {
     uint32_t words = extent_of(table);

@@ -24,6 +24,13 @@ struct requests {
     uint32_t top;
 };
 
+/* What one slot has asked of a feature. A *weak* request comes from an import, and any call's
+ * request replaces it. */
+struct request {
+    enum request_kind { NO_REQUEST, WEAK_REQUEST, CALL_REQUEST } kind;
+    uint64_t value;
+};
+
 struct requests er_requests_carve(const struct slot_table *table, struct arena *arena);
 
 /** The thread that takes the slots sees all that the caller did before this call. It also activates
@@ -93,6 +100,10 @@ uint32_t er_requests_find(const struct requests *set, uint32_t first, uint32_t e
 
 #define FOR_EACH_REQUEST(index, set, end)                                                          \
     for (uint32_t(index) = 0; ((index) = er_requests_find(set, index, end)) < (end); (index)++)
+
+/** Makes the set of `table` a copy of another pool's, whose members lie below `end`. */
+void er_requests_copy(const struct requests *to, const struct slot_table *table,
+                      const struct requests *from, uint32_t end);
 
 /** Checks that a taker would find every member. */
 void er_requests_validate(const struct requests *set, const struct slot_table *table,

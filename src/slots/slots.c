@@ -47,12 +47,17 @@ static void reset_cache(struct worker_cache *cache) {
 }
 
 void er_slots_reset(struct slots *slots) {
+    FOR_EACH_USED_GROUP(group, &slots->table) {
+        memset(word_at(&slots->table, group * GROUP_SLOTS), 0, GROUP_SLOTS * sizeof(atomic32));
+    }
+    er_slots_forget(slots);
+}
+
+void er_slots_forget(struct slots *slots) {
     struct slot_table *table = &slots->table;
     er_remove_leak_roots(&table->pages);
     unpoison_slots(table, 0, extent_of(table));
-    FOR_EACH_USED_GROUP(group, table) {
-        memset(word_at(table, group * GROUP_SLOTS), 0, GROUP_SLOTS * sizeof(atomic32));
-    }
+    er_alloc_forget_hints(&slots->alloc);
     er_taken_reset(table);
     er_counters_reset(slots);
     FOR_EACH_USED_CACHE(number, slots) {
@@ -80,6 +85,13 @@ void er_move_entries(struct slots *slots, struct log *from, struct log *to) {
             sorter_add_all(&slots->sorter, run.entries, count);
         }
     }
+}
+
+void er_copy_entries(struct slots *slots, struct log *to, struct log_range *from, uint32_t count) {
+    for (struct log_run run; (run = er_range_next(from, count)).count != 0; count -= run.count) {
+        er_log_append_all(&slots->blocks, to, (const uint32_t *)run.entries, run.count);
+    }
+    log_publish(to);
 }
 
 uint32_t er_append_sorted(struct slots *slots, struct log *to) {

@@ -75,6 +75,13 @@ void er_slots_carve_unzeroed(struct slots *slots, struct arena *arena,
 /** Makes every slot free and unused. No other call may overlap it. */
 void er_slots_reset(struct slots *slots);
 
+/** The same, except that the words stay. */
+void er_slots_forget(struct slots *slots);
+
+/** Gives `to` the state of `from`, apart from the payloads. `turns_later` is how far the turn of
+ *  `to` is ahead (lag.h). No other call may overlap it on `to`. */
+void er_slots_copy(struct slots *to, const struct slots *from, uint32_t turns_later);
+
 static inline uint32_t cache_count(const struct slots *slots) {
     return slots->workers + slots->alloc.shard_count;
 }
@@ -130,6 +137,10 @@ static ALWAYS_INLINE void count_event(const struct slots *slots, struct worker_c
 
 /** Moves the published entries of one log to another, or to the sorter if `to` is NULL. */
 void er_move_entries(struct slots *slots, struct log *from, struct log *to);
+
+/** Appends the first `count` entries of a range of another pool, and removes them from the range.
+ */
+void er_copy_entries(struct slots *slots, struct log *to, struct log_range *from, uint32_t count);
 
 /** Empties the sorter into a log, publishes the log, and returns the number of new entries. */
 uint32_t er_append_sorted(struct slots *slots, struct log *to);

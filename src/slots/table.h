@@ -155,9 +155,29 @@ static inline uint32_t slots_in_group(const struct slot_table *table, uint32_t g
     return min_u32(table->shared.capacity - group * GROUP_SLOTS, GROUP_SLOTS);
 }
 
-/** Returns the bits of those of `candidates` that resolve. Inside a section, the caller may then
- *  use their payloads and columns. */
-uint64_t er_live_in(const struct slot_table *table, struct slot_mask candidates);
+/** Returns the bits of those of `candidates` whose words are from `low` up to `end`. */
+uint64_t er_words_in(const struct slot_table *table, struct slot_mask candidates, uint32_t low,
+                     uint32_t end);
+
+/** The same for those that resolve. Inside a section, the caller may then use their payloads and
+ *  columns. */
+static inline uint64_t er_live_in(const struct slot_table *table, struct slot_mask candidates) {
+    return er_words_in(table, candidates, 1, make_word(SLOT_DEAD, 0));
+}
+
+/** The same for those that have been used, and are in a state below RESERVED. */
+static inline uint64_t slots_in_state(const struct slot_table *table, struct slot_mask candidates,
+                                      enum slot_state state) {
+    return er_words_in(table, candidates, make_word(state, 1), make_word(state + 1, 0));
+}
+
+/** The slots of a group that are occupied or reserved. */
+static inline uint64_t slots_with_payloads(const struct slot_table *table, uint32_t group) {
+    const struct slot_mask taken = {taken_in(&table->taken, group), group};
+    return taken.bits == 0 ? 0
+                           : er_words_in(table, taken, 1, make_word(SLOT_FREE, 0)) |
+                                 er_words_in(table, taken, make_word(SLOT_RESERVED, 0), 0);
+}
 
 /* ---- Payloads ---- */
 

@@ -253,3 +253,26 @@ void er_tags_restore(struct reader *in, struct tags *tags, const atomic64 *chose
         replace_history(tags, &tags->saved, *merged);
     }
 }
+
+void er_tags_merge(const struct tags *to, const struct tags *from, const atomic64 *chosen,
+                   struct history *merged) {
+    size_t kept = 0;
+    merged->length = 0;
+    for (size_t at = 0; at < from->saved.history.length; at++) {
+        const struct history_entry entry = from->saved.history.entries[at];
+        if (bitmap_has(chosen, entry.tag, RELAXED)) {
+            keep_entries(to->saved.history, &kept, entry.tag, chosen, merged);
+            append_entry(merged, entry);
+        }
+    }
+    keep_entries(to->saved.history, &kept, TAGS, chosen, merged);
+}
+
+void er_tags_copy(struct tags *to, const struct tags *from, const atomic64 *chosen,
+                  struct history room) {
+    er_tags_merge(to, from, chosen, &room);
+    replace_history(to, &to->saved, room);
+    FOR_EACH_BIT(tag, chosen, TAGS, RELAXED) {
+        to->saved.floors[tag] = from->saved.floors[tag];
+    }
+}

@@ -65,7 +65,7 @@ void er_tags_free(struct tags *tags);
 
 void er_tags_set_floor(struct tags *tags, uint32_t tag, uint32_t floor);
 
-/* These two cover only the tags in the bitmap `chosen`. */
+/* The rest cover only the tags in the bitmap `chosen`. */
 
 void er_tags_save(struct writer *out, const struct tags *tags, const struct directory *directory,
                   const atomic64 *chosen);
@@ -74,5 +74,14 @@ void er_tags_save(struct writer *out, const struct tags *tags, const struct dire
  * caller then allocates them, and the applying run fills them in. */
 void er_tags_restore(struct reader *in, struct tags *tags, const atomic64 *chosen,
                      struct history *merged);
+
+/** Makes `merged` the history that `to` has after a copy. With no entries allocated, it only counts
+ *  them. */
+void er_tags_merge(const struct tags *to, const struct tags *from, const atomic64 *chosen,
+                   struct history *merged);
+
+/** `room` has been counted by er_tags_merge, and allocated. */
+void er_tags_copy(struct tags *to, const struct tags *from, const atomic64 *chosen,
+                  struct history room);
 
 #endif

@@ -85,6 +85,10 @@ static inline uint32_t skip_full(const struct taken *taken, uint32_t first, uint
  *  if there is none. */
 struct slot_mask er_next_taken(const struct slot_table *table, uint32_t first, uint32_t end);
 
+#define FOR_EACH_TAKEN_GROUP(mask, table)                                                          \
+    for (struct slot_mask mask = er_next_taken(table, 0, UINT32_MAX); (mask).bits != 0;            \
+         (mask) = er_next_taken(table, ((mask).group + 1) * GROUP_SLOTS, UINT32_MAX))
+
 /** The same, one slot at a time. It returns NO_SLOT at the end. */
 static inline uint32_t next_taken_slot(const struct slot_table *table, uint32_t first) {
     struct slot_mask mask = er_next_taken(table, first, UINT32_MAX);

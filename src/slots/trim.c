@@ -3,10 +3,6 @@
 /* A trim borrows about this many slots at a time, unless one page has more. */
 enum { RUN_SLOTS = 4096 };
 
-struct slot_range {
-    uint32_t first, end;
-};
-
 static struct slot_range slots_on(const struct slots *slots, const struct slot_array *array,
                                   struct page_range pages) {
     const size_t begin = (size_t)(page_address(&slots->table.pages, pages.first) - array->data);

@@ -94,6 +94,19 @@ static inline uint32_t mask_pop(struct slot_mask *mask) {
     return mask->group * GROUP_SLOTS + pop_bit(&mask->bits);
 }
 
+struct slot_range {
+    uint32_t first, end;
+};
+
+/** Removes the lowest run of neighbouring slots from the mask, and returns it. */
+static inline struct slot_range mask_pop_run(struct slot_mask *mask) {
+    const uint32_t first = entreg_lowest_bit_(mask->bits);
+    const uint64_t carried = mask->bits + bit_at(first);
+    const uint32_t end = carried != 0 ? entreg_lowest_bit_(carried) : GROUP_SLOTS;
+    mask->bits &= carried;
+    return (struct slot_range){mask->group * GROUP_SLOTS + first, mask->group * GROUP_SLOTS + end};
+}
+
 /* A set of slots, reduced to two numbers. Two sets are equal if their numbers are, except with a
  * chance of about 2^-64. So the validator needs no memory to compare them. */
 struct slot_sum {

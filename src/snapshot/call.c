@@ -1,6 +1,7 @@
 #include "snapshot/call.h"
 
 #include "snapshot/contents.h"
+#include "snapshot/waiting.h"
 #include "world/config.h"
 #include "world/worker.h"
 
@@ -37,54 +38,52 @@ struct outcome er_snapshot_begin(struct snapshot_call *call, entreg_worker *work
     return (struct outcome){0};
 }
 
-/** Whether a request waits for the tick, which a snapshot cannot record. */
-static bool has_requests(const entreg_pool *pool) {
-    return requests_wait(&pool->at_tick) || claims_wait(&pool->claims) ||
-           (has_zones(pool) && er_zones_have_requests(&pool->zones)) ||
-           (pool->config.parents && er_parents_have_requests(&pool->parents));
-}
-
-static struct outcome check_between_frames(const struct snapshot_call *call) {
-    const entreg_registry *registry = call->worker->registry;
-    FOR_EACH_POOL_IN(pool, registry, call->tags) {
-        if (er_hooks_problem(pool)) {
-            return (struct outcome){ENTREG_INVALID, er_hooks_problem(pool), pool->config.tag};
-        }
-    }
+struct outcome er_check_between_frames(const entreg_registry *registry, const atomic64 *tags) {
     if (er_anyone_unflushed(registry, NULL)) {
         return (struct outcome){ENTREG_BUSY, "an open section has spawned or killed", 0};
     }
-    FOR_EACH_POOL_IN(pool, registry, call->tags) {
-        if (er_count_slots(&pool->slots).stats.reserved != 0) {
+    FOR_EACH_POOL_IN(pool, registry, tags) {
+        if (er_count_slots(&pool->slots).stats.reserved != er_count_at_tick(pool, SLOT_PENDING)) {
             return (struct outcome){ENTREG_BUSY, "a slot is reserved", pool->config.tag};
-        }
-        if (has_requests(pool)) {
-            return (struct outcome){ENTREG_BUSY, "a request waits for the tick", pool->config.tag};
         }
     }
     return (struct outcome){0};
 }
 
+static struct outcome check_registry(const struct snapshot_call *call) {
+    FOR_EACH_POOL_IN(pool, call->worker->registry, call->tags) {
+        if (call->purpose != FOR_COPY && er_hooks_problem(pool)) {
+            return (struct outcome){ENTREG_INVALID, er_hooks_problem(pool), pool->config.tag};
+        }
+    }
+    return er_check_between_frames(call->worker->registry, call->tags);
+}
+
 struct outcome er_snapshot_begin_between_frames(struct snapshot_call *call, entreg_worker *worker,
-                                                const entreg_snapshot_options *options,
-                                                size_t size) {
+                                                const entreg_snapshot_options *options, size_t size,
+                                                enum purpose purpose) {
     struct outcome outcome = er_snapshot_begin(call, worker, options, size);
     if (outcome.status != ENTREG_OK) {
         return outcome;
     }
     if (is_finalizing(worker)) {
         return (struct outcome){end_call_with(worker, ENTREG_INVALID),
-                                "a finalizer cannot save or restore", 0};
+                                "a finalizer cannot save, restore or copy", 0};
     }
-    if (!flag_try_acquire(&worker->registry->ticking)) {
-        return (struct outcome){end_call_with(worker, ENTREG_BUSY), "a tick is under way", 0};
+    call->purpose = purpose;
+    atomic64 *ticking = &worker->registry->ticking;
+    if (!(purpose == FOR_SAVE ? flag_try_share(ticking) : flag_try_acquire(ticking))) {
+        return (struct outcome){
+            end_call_with(worker, ENTREG_BUSY),
+            flag_has_holder(ticking) ? "a tick is under way" : "a save is under way", 0};
     }
-    outcome = check_between_frames(call);
+    outcome = check_registry(call);
     return outcome.status == ENTREG_OK ? outcome : er_snapshot_end(call, outcome);
 }
 
 struct outcome er_snapshot_end(const struct snapshot_call *call, struct outcome outcome) {
-    flag_release(&call->worker->registry->ticking);
+    atomic64 *ticking = &call->worker->registry->ticking;
+    call->purpose == FOR_SAVE ? flag_unshare(ticking) : flag_release(ticking);
     end_call(call->worker);
     return outcome;
 }

@@ -1,5 +1,5 @@
-/* What the snapshot calls share: their options and their outcome. A save and a restore also run
- * only between frames. */
+/* What the snapshot calls share: their options and their outcome. All but an import also run only
+ * between frames. */
 #ifndef ENTREG_SNAPSHOT_CALL_H
 #define ENTREG_SNAPSHOT_CALL_H
 
@@ -11,8 +11,11 @@ struct outcome {
     uint32_t tag; /* the pool that caused the problem, or 0 */
 };
 
+enum purpose { FOR_SAVE, FOR_RESTORE, FOR_COPY };
+
 struct snapshot_call {
     entreg_worker *worker;
+    enum purpose purpose;
     entreg_snapshot_options options;
     atomic64 tags[TAGS / 64]; /* those of the chosen pools, or every tag */
 };
@@ -27,12 +30,15 @@ bool er_choose_pools(const entreg_registry *registry, entreg_pool *const *pools,
 struct outcome er_snapshot_begin(struct snapshot_call *call, entreg_worker *worker,
                                  const entreg_snapshot_options *options, size_t size);
 
-/** The same, but it also acquires the `ticking` flag, if the chosen pools are between frames. If
- *  the outcome is OK, the caller must finish with er_snapshot_end. */
+/** The same, but it also acquires the `ticking` flag, or shares it for a save, if the chosen pools
+ * are between frames. If the outcome is OK, the caller must finish with er_snapshot_end. */
 struct outcome er_snapshot_begin_between_frames(struct snapshot_call *call, entreg_worker *worker,
-                                                const entreg_snapshot_options *options,
-                                                size_t size);
+                                                const entreg_snapshot_options *options, size_t size,
+                                                enum purpose purpose);
 struct outcome er_snapshot_end(const struct snapshot_call *call, struct outcome outcome);
+
+/** Refuses a registry whose pools in the bitmap `tags` have a state that no snapshot can hold. */
+struct outcome er_check_between_frames(const entreg_registry *registry, const atomic64 *tags);
 
 entreg_status er_deliver_outcome(const struct snapshot_call *call, struct outcome outcome,
                                  const char **problem);

@@ -56,24 +56,13 @@ bool er_plan_contents(struct snapshot_reader *in, const entreg_pool *pool, bool 
     return !in->stream.problem;
 }
 
-/** Copies each run of neighbouring elements with one call. */
-static void copy_runs(char *data, const uint8_t *from, size_t size, struct slot_mask slots) {
-    while (slots.bits != 0) {
-        const uint32_t first = entreg_lowest_bit_(slots.bits);
-        const uint64_t gaps = ~(slots.bits >> first);
-        const uint32_t count = gaps != 0 ? entreg_lowest_bit_(gaps) : GROUP_SLOTS;
-        memcpy(data + (slots.group * GROUP_SLOTS + first) * size, from, count * size);
-        from += count * size;
-        slots.bits &= ~low_bits(first + count);
-    }
-}
-
 /** `from` has an element for each occupied slot, or is NULL for zeroes. */
 static void copy_elements(char *data, size_t stride, const uint8_t *from, size_t size,
                           struct slot_mask occupied, uint64_t wanted, const entreg_mapping *rows) {
-    if (!rows && from && stride == size && size != 0) {
-        copy_runs(data, from, size, occupied);
-        return;
+    if (!rows && from) { /* This is a restore, which wants them all. */
+        for (; occupied.bits != 0; from += size) {
+            copy_payload(data + mask_pop(&occupied) * stride, from, size);
+        }
     }
     for (; occupied.bits != 0; from = from ? from + size : NULL) {
         const uint32_t index = mask_pop(&occupied);

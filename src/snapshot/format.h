@@ -12,7 +12,8 @@
 enum { NEWEST_SNAPSHOT_VERSION = 3, CHECKSUM_BYTES = 8 };
 
 /* A slot's entry holds its generation, and one of these states above that. The format has its own
- * numbers so that the slot word is free to change. The last two occur only in a hash. */
+ * numbers so that the slot word is free to change. SAVED_RESERVED occurs only in a hash,
+ * where it also stands for PENDING. A snapshot adds the word's two flags to SAVED_PENDING. */
 enum saved_state {
     SAVED_FREE,
     SAVED_RETIRED,
@@ -20,7 +21,8 @@ enum saved_state {
     SAVED_CORPSE,
     SAVED_DEAD,
     SAVED_RESERVED,
-    SAVED_DYING
+    SAVED_DYING,
+    SAVED_PENDING = 8
 };
 enum { SAVED_STATE_SHIFT = 28 };
 
@@ -41,6 +43,7 @@ enum part {
     PART_ZONES,
     PART_JOURNAL,
     PART_PARENTS,
+    PART_REQUESTS,
     PARTS
 };
 

@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "snapshot/call.h"
 #include "snapshot/contents.h"
+#include "snapshot/waiting.h"
 #include "world/life.h"
 
 /* ---- Checking ---- */
@@ -39,7 +40,7 @@ static void load_entities(struct snapshot_reader *in, const struct snapshot_call
     size_t done = 0;
     enter_part(in, PART_SLOTS);
     for (struct saved_group group = {0}; er_next_group(in, &group);) {
-        const uint64_t alive = group.in_state[SAVED_ALIVE];
+        const uint64_t alive = staying_alive(&group);
         entreg_mapping *first = rows ? rows + done : NULL;
         entreg_mapping *row = first;
         for (struct slot_mask left = {alive, group.group}; row && left.bits != 0; row++) {
@@ -64,6 +65,10 @@ static void import_requests(struct snapshot_reader *in, entreg_pool *pool,
     if (pool->config.parents && enter_part(in, PART_PARENTS)) {
         er_parents_import(&in->stream, &pool->parents, map,
                           (uint32_t)low_bits(in->pool.generation_bits));
+        leave_range(&in->stream);
+    }
+    if (enter_part(in, PART_REQUESTS)) {
+        er_waiting_import(&in->stream, pool, map);
         leave_range(&in->stream);
     }
 }

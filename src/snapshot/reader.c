@@ -74,29 +74,45 @@ bool er_open_snapshot(struct snapshot_reader *in, const uint8_t *bytes, size_t s
 /** Sorts the listed slots by state, and checks their generations. */
 static void read_entries(struct snapshot_reader *in, struct saved_group *group, uint32_t floor,
                          uint32_t last) {
+    /* A bit for each state that an entry may have. */
+    const uint32_t known = (uint32_t)low_bits(SAVED_DEAD + 1) |
+                           (in->stream.version >= 3 ? 1U << SAVED_DYING | 15U << SAVED_PENDING : 0);
+    /* A free slot must have a generation left, and a retired slot must not. */
+    const uint32_t before_last = known & ~(1U << SAVED_RETIRED);
+    const uint32_t at_last = known & ~(1U << SAVED_FREE);
+    uint64_t in_state[16] = {0};
+    bool good = true;
+    const uint8_t *entry = group->entries;
     /* Most are alive, and one comparison checks both the state and the generation of those. */
     const uint32_t least_alive = (uint32_t)SAVED_ALIVE << SAVED_STATE_SHIFT | (floor + 1);
-    uint64_t others = 0;
-    const uint8_t *entry = group->entries;
+    struct listed_entry {
+        uint64_t bit;
+        const uint8_t *entry;
+    } others[GROUP_SLOTS];
+    uint32_t count = 0;
     for (uint64_t left = group->listed; left != 0; left &= left - 1, entry += sizeof(uint32_t)) {
-        others |=
-            left & (0 - left) & (0 - (uint64_t)(decode_u32(entry) - least_alive >= last - floor));
+        others[count] = (struct listed_entry){left & (0 - left), entry};
+        count += decode_u32(entry) - least_alive >= last - floor;
     }
-    memset(group->in_state, 0, sizeof group->in_state);
-    group->in_state[SAVED_ALIVE] = group->listed & ~others;
-    while (others != 0) {
-        const uint64_t bit = bit_at(pop_bit(&others));
-        entry = group->entries + count_bits(group->listed & (bit - 1)) * sizeof(uint32_t);
-        const uint32_t state = decode_u32(entry) >> SAVED_STATE_SHIFT;
-        const uint32_t generation = entry_generation(entry);
-        /* A free slot must have a generation left, and a retired slot must not. */
-        if (expect(&in->stream, state <= SAVED_DEAD && generation > floor && generation <= last &&
-                                    state != (generation == last ? SAVED_FREE : SAVED_RETIRED))) {
-            group->in_state[state] |= bit;
-        }
+    uint64_t alive = group->listed;
+    for (uint32_t at = 0; at < count; at++) {
+        const uint32_t state = decode_u32(others[at].entry) >> SAVED_STATE_SHIFT;
+        const uint32_t generation = entry_generation(others[at].entry);
+        good &= generation - floor - 1 < last - floor;
+        good &= ((generation == last ? at_last : before_last) >> state & 1) != 0;
+        in_state[state] |= others[at].bit;
+        alive &= ~others[at].bit;
     }
-    group->occupied =
-        group->in_state[SAVED_ALIVE] | group->in_state[SAVED_CORPSE] | group->in_state[SAVED_DEAD];
+    expect(&in->stream, good);
+    group->in_state[SLOT_ALIVE] = alive;
+    group->in_state[SLOT_DYING] = in_state[SAVED_DYING];
+    group->in_state[SLOT_DEAD] = in_state[SAVED_DEAD];
+    group->in_state[SLOT_CORPSE] = in_state[SAVED_CORPSE];
+    group->in_state[SLOT_FREE] = in_state[SAVED_FREE];
+    group->in_state[SLOT_RETIRED] = in_state[SAVED_RETIRED];
+    group->in_state[SLOT_PENDING] = in_state[SAVED_PENDING] | in_state[SAVED_PENDING + 1] |
+                                    in_state[SAVED_PENDING + 2] | in_state[SAVED_PENDING + 3];
+    group->occupied = group->listed & ~(in_state[SAVED_FREE] | in_state[SAVED_RETIRED]);
 }
 
 bool er_next_group(struct snapshot_reader *in, struct saved_group *group) {
@@ -142,7 +158,7 @@ bool er_next_group(struct snapshot_reader *in, struct saved_group *group) {
 static void skip_version_1_part(struct snapshot_reader *in, enum part part) {
     if (part == PART_SLOTS) {
         for (struct saved_group group = {0}; er_next_group(in, &group);) {
-            in->pool.alive += count_bits(group.in_state[SAVED_ALIVE]);
+            in->pool.alive += count_bits(group.in_state[SLOT_ALIVE]);
         }
     } else if (part == PART_DELAYS) {
         for (uint32_t left = get_u32(&in->stream);
@@ -230,7 +246,8 @@ bool er_next_pool(struct snapshot_reader *in) {
     if (in->stream.version >= 2) {
         read_version_2_header(in, pool);
     }
-    for (enum part part = PART_SLOTS; part < PARTS && !in->stream.problem; part++) {
+    const enum part parts = in->stream.version >= 3 ? PARTS : PART_REQUESTS;
+    for (enum part part = PART_SLOTS; part < parts && !in->stream.problem; part++) {
         const uint64_t length = in->stream.version >= 2 ? get_u64(&in->stream) : 0;
         const uint8_t *begin = in->stream.at;
         if (in->stream.version >= 2) {

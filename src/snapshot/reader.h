@@ -58,8 +58,8 @@ bool er_next_pool(struct snapshot_reader *in);
 struct saved_group {
     uint32_t group, span, fill;
     uint64_t listed;
-    uint64_t in_state[SAVED_DEAD + 1];
-    uint64_t occupied; /* those that have a payload */
+    uint64_t in_state[SLOT_PENDING + 1]; /* by enum slot_state */
+    uint64_t occupied;                   /* those that have a payload */
     const uint8_t *entries, *payloads, *columns;
 };
 
@@ -69,6 +69,27 @@ bool er_next_group(struct snapshot_reader *in, struct saved_group *group);
 
 static inline uint32_t entry_generation(const uint8_t *entry) {
     return decode_u32(entry) & (uint32_t)low_bits(SAVED_STATE_SHIFT);
+}
+
+/** The slot word of an entry that has been checked. */
+static ALWAYS_INLINE uint32_t entry_word(const uint8_t *entry) {
+    static const uint32_t bits_of[16] = {[SAVED_FREE] = SLOT_FREE,
+                                         [SAVED_RETIRED] = SLOT_RETIRED,
+                                         [SAVED_ALIVE] = SLOT_ALIVE,
+                                         [SAVED_CORPSE] = SLOT_CORPSE,
+                                         [SAVED_DEAD] = SLOT_DEAD,
+                                         [SAVED_DYING] = SLOT_DYING,
+                                         [SAVED_PENDING] = SLOT_PENDING,
+                                         [SAVED_PENDING + 1] = SLOT_PENDING + 8,
+                                         [SAVED_PENDING + 2] = SLOT_PENDING + 16,
+                                         [SAVED_PENDING + 3] = SLOT_PENDING + 24};
+    return bits_of[decode_u32(entry) >> SAVED_STATE_SHIFT] << MAX_GENERATION_BITS |
+           entry_generation(entry);
+}
+
+/** The entities that an import takes: those that the next tick would leave alive. */
+static inline uint64_t staying_alive(const struct saved_group *group) {
+    return group->in_state[SLOT_ALIVE] | group->in_state[SLOT_PENDING];
 }
 
 /** The handle that a listed slot had. */

@@ -1,44 +1,51 @@
 /* Restoring: check the whole snapshot, finalize the chosen pools' entities, and then apply the
  * snapshot. Each module reads its own part. */
-#include "snapshot/call.h"
 #include "snapshot/contents.h"
-#include "world/life.h"
+#include "snapshot/replace.h"
+#include "snapshot/waiting.h"
 #include "world/pool.h"
 
 /* ---- A pool's slots ---- */
 
 static void write_words(entreg_pool *pool, const struct saved_group *group) {
-    static const enum slot_state state_of[] = {SLOT_FREE, SLOT_RETIRED, SLOT_ALIVE, SLOT_CORPSE,
-                                               SLOT_DEAD};
+    const struct slot_table *table = table_of(pool);
     for (uint32_t at = 0; at < group->span; at++) {
         struct slot_mask filled = {at == 0 ? ~group->listed : UINT64_MAX, group->group + at};
         er_taken_restore(
             &pool->slots.table,
-            (struct slot_mask){at == 0 ? group->listed & ~group->in_state[SAVED_FREE] : 0,
+            (struct slot_mask){at == 0 ? group->listed & ~group->in_state[SLOT_FREE] : 0,
                                filled.group});
         while (group->fill != 0 && filled.bits != 0) {
-            set_state(table_of(pool), mask_pop(&filled), SLOT_FREE, group->fill);
+            set_state(table, mask_pop(&filled), SLOT_FREE, group->fill);
         }
     }
-    /* Write them all as alive, with no branch, and then correct the others. */
     const uint8_t *entry = group->entries;
     for (struct slot_mask left = {group->listed, group->group}; left.bits != 0;
          entry += sizeof(uint32_t)) {
-        set_state(table_of(pool), mask_pop(&left), SLOT_ALIVE, entry_generation(entry));
+        sync_store32(word_at(table, mask_pop(&left)), entry_word(entry), RELAXED);
     }
-    for (uint32_t saved = SAVED_FREE; saved <= SAVED_DEAD; saved++) {
-        struct slot_mask mask = {group->in_state[saved], group->group};
-        if (saved != SAVED_FREE && mask.bits != 0) {
-            er_counters_restore(&pool->slots, mask, state_of[saved]);
+}
+
+/** Does what the events that brought the slots to their states would have done. */
+static void account_for(entreg_pool *pool, const struct saved_group *group) {
+    const struct slot_table *table = table_of(pool);
+    for (enum slot_state state = SLOT_ALIVE; state <= SLOT_PENDING; state++) {
+        if (state != SLOT_FREE && group->in_state[state] != 0) {
+            er_counters_restore(&pool->slots,
+                                (struct slot_mask){group->in_state[state], group->group}, state);
         }
-        while (saved != SAVED_ALIVE && mask.bits != 0) {
-            const uint32_t index = mask_pop(&mask);
-            const uint32_t generation = word_generation(peek_word(table_of(pool), index));
-            set_state(table_of(pool), index, state_of[saved], generation);
-            if (saved >= SAVED_CORPSE && is_unusable(table_of(pool), index, generation)) {
-                count_unusable(&pool->slots.dead, true);
-            }
+    }
+    for (struct slot_mask left = {group->in_state[SLOT_CORPSE] | group->in_state[SLOT_DEAD],
+                                  group->group};
+         left.bits != 0;) {
+        const uint32_t index = mask_pop(&left);
+        if (is_unusable(table, index, word_generation(peek_word(table, index)))) {
+            count_unusable(&pool->slots.dead, true);
         }
+    }
+    const uint64_t at_tick = group->in_state[SLOT_DYING] | group->in_state[SLOT_PENDING];
+    if (at_tick != 0) {
+        requests_add_all(&pool->at_tick, table, (struct slot_mask){at_tick, group->group});
     }
 }
 
@@ -56,13 +63,15 @@ static void restore_slots(struct snapshot_reader *in, entreg_pool *pool,
          require(&in->stream, fits(&group, pool->config.capacity),
                  "a pool's capacity is too small for the slots in the snapshot");) {
         *marks_of(&pool->marks, group.group) =
-            (struct group_marks){.retired = group.in_state[SAVED_RETIRED],
-                                 .alive = group.in_state[SAVED_ALIVE],
-                                 .corpse = group.in_state[SAVED_CORPSE],
-                                 .dead = group.in_state[SAVED_DEAD]};
-        alive += count_bits(group.in_state[SAVED_ALIVE]);
+            (struct group_marks){.retired = group.in_state[SLOT_RETIRED],
+                                 .alive = group.in_state[SLOT_ALIVE] | group.in_state[SLOT_DYING],
+                                 .corpse = group.in_state[SLOT_CORPSE],
+                                 .dead = group.in_state[SLOT_DEAD],
+                                 .pending = group.in_state[SLOT_PENDING]};
+        alive += count_bits(staying_alive(&group));
         if (in->stream.applying) {
             write_words(pool, &group);
+            account_for(pool, &group);
         }
         er_load_contents(in, plan, &group, group.occupied, NULL);
     }
@@ -90,30 +99,9 @@ static bool check_table(struct snapshot_reader *in, const entreg_pool *pool, boo
         "a deterministic pool's min_free differs from the snapshot's, which needs allow_changes");
 }
 
-static void poison_free_slots(const entreg_pool *pool) {
-    FOR_EACH_USED_GROUP(group, table_of(pool)) {
-        for (struct slot_mask left = {slots_below(extent_of(table_of(pool)), group), group};
-             left.bits != 0;) {
-            const uint32_t index = mask_pop(&left);
-            if (!is_occupied(word_state(peek_word(table_of(pool), index)))) {
-                poison_slot(table_of(pool), index);
-            }
-        }
-    }
-}
-
-static void reopen(const entreg_worker *worker, entreg_pool *pool) {
-    er_tags_inherit(&pool->registry->tags, &pool->slots);
-    er_alloc_rebuild_hints(&pool->slots.alloc, home_shard(&pool->slots, worker->id));
-    if (under_asan()) {
-        poison_free_slots(pool);
-    }
-    activate_table(table_of(pool));
-    sync_store(&pool->closing, 0, RELAXED);
-}
-
 /** Returns false if the snapshot or the pool lacks the part. */
-static bool restore_part(struct snapshot_reader *in, entreg_pool *pool, enum part part) {
+static bool restore_part(struct snapshot_reader *in, entreg_pool *pool, enum part part,
+                         bool allow_changes) {
     struct reader *stream = &in->stream;
     const bool saved = enter_part(in, part);
     if (part == PART_DELAYS) {
@@ -129,6 +117,8 @@ static bool restore_part(struct snapshot_reader *in, entreg_pool *pool, enum par
         er_journal_restore(stream, &pool->journal, &pool->marks);
     } else if (part == PART_PARENTS && saved && pool->config.parents) {
         er_parents_restore(stream, &pool->parents, &pool->marks);
+    } else if (part == PART_REQUESTS && saved) {
+        er_waiting_restore(stream, pool, allow_changes);
     } else {
         return false;
     }
@@ -167,13 +157,13 @@ static void restore_pool(struct snapshot_reader *in, const struct snapshot_call 
     }
     restore_slots(in, pool, &plan);
     for (enum part part = PART_DELAYS; part < PARTS; part++) {
-        if (restore_part(in, pool, part)) {
+        if (restore_part(in, pool, part, call->options.allow_changes)) {
             leave_range(&in->stream);
         }
     }
     if (in->stream.applying) {
         pass_on_unlisted(pool);
-        reopen(call->worker, pool);
+        er_reopen_pool(call, pool);
     }
 }
 
@@ -194,7 +184,7 @@ static void empty_pool(struct snapshot_reader *in, const struct snapshot_call *c
     }
     if (in->stream.applying) {
         er_pool_reset(pool);
-        reopen(call->worker, pool);
+        er_reopen_pool(call, pool);
         if (has_lanes(&pool->lanes)) {
             er_pool_refill_lanes(pool);
         }
@@ -281,23 +271,11 @@ static void restore_tags(struct snapshot_reader *in, entreg_registry *registry,
     }
 }
 
-static void restore_clock(const struct snapshot_reader *in, entreg_registry *registry) {
-    FOR_EACH_ACTIVE_POOL(pool, registry) {
-        er_delay_shift(&pool->slots.delay, in->clock_ns - sync_load(&registry->clock_ns, RELAXED));
-    }
-    sync_store(&registry->ticks, in->ticks, RELAXED);
-    sync_store(&registry->clock_ns, in->clock_ns, RELAXED);
-}
-
 static struct outcome restore(const struct snapshot_call *call, const uint8_t *bytes, size_t size) {
     entreg_registry *registry = call->worker->registry;
-    if (er_anyone_reading(registry)) {
-        return (struct outcome){ENTREG_BUSY, "a section is open", 0};
-    }
-    FOR_EACH_POOL_IN(pool, registry, call->tags) {
-        if (er_pool_is_held(pool)) {
-            return (struct outcome){ENTREG_BUSY, "a hold remains", pool->config.tag};
-        }
+    struct outcome outcome = er_check_unused(call);
+    if (outcome.status != ENTREG_OK) {
+        return outcome;
     }
     struct snapshot_reader in;
     struct history history = {0};
@@ -324,31 +302,25 @@ static struct outcome restore(const struct snapshot_call *call, const uint8_t *b
     if (in.stream.problem) {
         return (struct outcome){ENTREG_INVALID, in.stream.problem, in.stream.problem_tag};
     }
-    if (!er_tags_allocate(&registry->tags, &history)) {
-        return (struct outcome){ENTREG_NO_MEMORY,
-                                "there is no memory for the generations of destroyed pools", 0};
+    outcome = er_begin_replacing(call, &history, in.ticks, in.clock_ns);
+    if (outcome.status == ENTREG_OK) {
+        in.stream.applying = true;
+        if (er_has_all_families(call, registry)) {
+            er_families_erase(&registry->families);
+        }
+        restore_tags(&in, registry, known_tags, &history);
+        restore_pools(&in, call, saved_tags);
+        er_finish_replacing(call);
     }
-    /* Finalizers may spawn into the other pools, so they run in lane 0, as in a tick. */
-    const uint32_t own_lane = call->worker->lane;
-    call->worker->lane = is_deterministic(registry) ? 0 : own_lane;
-    er_finalize_all(call->worker, call->tags);
-    call->worker->lane = own_lane;
-    in.stream.applying = true;
-    restore_clock(&in, registry);
-    restore_tags(&in, registry, known_tags, &history);
-    restore_pools(&in, call, saved_tags);
-    er_families_relink(&registry->families, call->tags);
-    /* No section is open, so no row of any pool needs its mark. */
-    memset(registry->lag_marks.rows, 0, sizeof registry->lag_marks.rows);
-    sync_store(&registry->closing, 0, RELAXED);
-    return (struct outcome){0};
+    return outcome;
 }
 
 entreg_status entreg_restore_with_sized(entreg_worker *worker,
                                         const entreg_snapshot_options *options, size_t options_size,
                                         const void *buffer, size_t size, const char **problem) {
     struct snapshot_call call;
-    struct outcome outcome = er_snapshot_begin_between_frames(&call, worker, options, options_size);
+    struct outcome outcome =
+        er_snapshot_begin_between_frames(&call, worker, options, options_size, FOR_RESTORE);
     if (outcome.status == ENTREG_OK) {
         outcome = er_snapshot_end(&call, restore(&call, buffer, size));
     }

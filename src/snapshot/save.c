@@ -2,6 +2,7 @@
  * registry nothing is written in an order that depends on threads, so equal states give equal
  * bytes. */
 #include "snapshot/call.h"
+#include "snapshot/waiting.h"
 
 static void put_name(struct writer *out, const char *name) {
     const size_t length = strlen(name);
@@ -16,7 +17,8 @@ static void put_name(struct writer *out, const char *name) {
 static void save_description(struct writer *out, const entreg_pool *pool) {
     put_u32(out, delay_was_set(&pool->slots.delay));
     put_u32(out, pool->config.version);
-    put_u32(out, er_count_slots(&pool->slots).stats.alive);
+    put_u32(out, er_count_slots(&pool->slots).stats.alive - er_count_at_tick(pool, SLOT_DYING) +
+                     er_count_at_tick(pool, SLOT_PENDING));
     put_u64(out, pool->config.save ? 0 : pool->config.process_key);
     put_name(out, pool->name);
     put_u32(out, pool->config.column_count);
@@ -42,6 +44,8 @@ static void save_part(struct writer *out, const entreg_pool *pool, enum part par
         er_journal_save(out, &pool->journal);
     } else if (part == PART_PARENTS && pool->config.parents) {
         er_parents_save(out, &pool->parents);
+    } else if (part == PART_REQUESTS && !out->hashing) {
+        er_waiting_save(out, pool);
     }
 }
 
@@ -149,7 +153,8 @@ entreg_status entreg_save_with_sized(entreg_worker *worker, const entreg_snapsho
         *size = 0;
     }
     struct snapshot_call call;
-    struct outcome outcome = er_snapshot_begin_between_frames(&call, worker, options, options_size);
+    struct outcome outcome =
+        er_snapshot_begin_between_frames(&call, worker, options, options_size, FOR_SAVE);
     if (outcome.status == ENTREG_OK) {
         outcome = er_snapshot_end(&call, save(&call, buffer, room, size));
     }

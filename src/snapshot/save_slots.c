@@ -42,117 +42,81 @@ static void save_contents(struct writer *out, const entreg_pool *pool, struct sl
     }
 }
 
-static uint32_t entry_of(uint32_t word, enum slot_state state) {
-    static const uint8_t saved_as[] = {
-        [SLOT_FREE] = SAVED_FREE,        [SLOT_RESERVED] = SAVED_RESERVED,
-        [SLOT_PENDING] = SAVED_RESERVED, [SLOT_CORPSE] = SAVED_CORPSE,
-        [SLOT_DEAD] = SAVED_DEAD,        [SLOT_RETIRED] = SAVED_RETIRED,
-        [SLOT_ALIVE] = SAVED_ALIVE,      [SLOT_DYING] = SAVED_DYING,
-    };
-    return word_generation(word) | (uint32_t)saved_as[state] << SAVED_STATE_SHIFT;
+/** The entry of a slot that has been used. */
+static ALWAYS_INLINE uint32_t entry_of(uint32_t word, bool hashing) {
+    const uint32_t states =
+        (uint32_t)SAVED_ALIVE << 4 * SLOT_ALIVE | (uint32_t)SAVED_DYING << 4 * SLOT_DYING |
+        (uint32_t)SAVED_DEAD << 4 * SLOT_DEAD | (uint32_t)SAVED_CORPSE << 4 * SLOT_CORPSE |
+        (uint32_t)SAVED_FREE << 4 * SLOT_FREE | (uint32_t)SAVED_RETIRED << 4 * SLOT_RETIRED |
+        (uint32_t)SAVED_RESERVED << 4 * SLOT_RESERVED |
+        (uint32_t)(hashing ? SAVED_RESERVED : SAVED_PENDING) << 4 * SLOT_PENDING;
+    const uint32_t state = states >> 4 * (word >> MAX_GENERATION_BITS & 7);
+    return word_generation(word) | (state + (hashing ? 0 : word / IMPORTED)) << SAVED_STATE_SHIFT;
 }
 
-struct group_survey {
-    uint64_t live, used, occupied, free;
-    uint32_t usual; /* the generation that most of the free slots have, if most have the same */
-};
-
-static struct group_survey survey(const entreg_pool *pool, uint32_t group) {
-    const uint64_t live = er_live_in(
-        table_of(pool), (struct slot_mask){taken_in(&table_of(pool)->taken, group), group});
-    struct group_survey found = {live, live, live, 0, 0};
-    uint32_t lead = 0; /* This is Boyer and Moore's majority vote. */
-    for (struct slot_mask left = {~live & slots_below(pool->config.capacity, group), group};
-         left.bits != 0;) {
-        const uint32_t index = mask_pop(&left);
-        const uint32_t word = peek_word(table_of(pool), index);
-        const enum slot_state state = word_state(word);
-        found.used |= word_generation(word) != 0 ? bit_at(index) : 0;
-        found.occupied |= is_occupied(state) ? bit_at(index) : 0;
-        if (state == SLOT_FREE) {
-            found.free |= bit_at(index);
-            found.usual = lead == 0 ? word_generation(word) : found.usual;
-            lead = word_generation(word) == found.usual ? lead + 1 : lead - 1;
-        }
-    }
-    return found;
+static struct slot_mask used_slots(const struct slot_table *table, uint32_t group) {
+    return (struct slot_mask){er_words_in(table, (struct slot_mask){UINT64_MAX, group}, 1, 0),
+                              group};
 }
 
-static void hash_group(struct writer *out, const entreg_pool *pool, uint32_t group) {
-    struct slot_mask used = {0, group};
-    uint32_t entries[GROUP_SLOTS];
-    uint32_t count = 0;
-    for (uint32_t step = 0; step < GROUP_SLOTS; step++) {
-        const uint32_t word = peek_word(table_of(pool), group * GROUP_SLOTS + step);
-        used.bits |= (uint64_t)(word != 0) << step;
-        entries[count] = entry_of(word, word_state(word));
-        count += word != 0;
-    }
+static void hash_group(struct writer *out, const struct slot_table *table, uint32_t group) {
+    struct slot_mask used = used_slots(table, group);
     put_mask(out, used);
-    put_u32s(out, entries, count);
+    put_bytes(out, count_bits(used.bits) * sizeof(uint32_t));
+    uint64_t hash = out->hash;
+    while (used.bits != 0) {
+        hash = checksum_step(hash, entry_of(peek_word(table, mask_pop(&used)), true));
+    }
+    out->hash = hash;
 }
 
-static bool is_free_at(const entreg_pool *pool, uint32_t index, uint32_t generation) {
-    return peek_word(table_of(pool), index) == make_word(SLOT_FREE, generation);
+/** The slots of a group that are free at this generation. */
+static uint64_t free_at(const struct slot_table *table, uint32_t group, uint32_t generation) {
+    const uint32_t word = make_word(SLOT_FREE, generation);
+    return er_words_in(table, (struct slot_mask){UINT64_MAX, group}, word, word + 1);
 }
 
-/** Those of the `candidates` that are free at this generation. */
-static uint64_t free_at(const entreg_pool *pool, struct slot_mask candidates, uint32_t generation) {
-    uint64_t found = 0;
-    while (candidates.bits != 0) {
-        const uint32_t index = mask_pop(&candidates);
-        found |= (uint64_t)is_free_at(pool, index, generation) << index % GROUP_SLOTS;
+/** The generation that most of a group's free slots have, if most have the same. It is 0 if there
+ *  are none. This is Boyer and Moore's majority vote. */
+static uint32_t usual_generation(const struct slot_table *table, struct slot_mask used) {
+    uint32_t usual = 0;
+    uint32_t lead = 0;
+    for (used.bits = slots_in_state(table, used, SLOT_FREE); used.bits != 0;) {
+        const uint32_t generation = word_generation(peek_word(table, mask_pop(&used)));
+        usual = lead == 0 ? generation : usual;
+        lead += 2 * (uint32_t)(generation == usual) - 1;
     }
-    return found;
+    return usual;
 }
 
-static bool is_all_free_at(const entreg_pool *pool, uint32_t group, uint32_t generation) {
-    uint32_t step = 0;
-    while (step < GROUP_SLOTS && is_free_at(pool, group * GROUP_SLOTS + step, generation)) {
-        step++;
-    }
-    return step == GROUP_SLOTS;
-}
-
-static void save_entries(struct writer *out, const entreg_pool *pool, struct slot_mask listed,
-                         uint64_t live) {
-    uint8_t *const entries = put_bytes(out, count_bits(listed.bits) * sizeof(uint32_t));
-    if (!entries) {
-        return;
-    }
-    /* Write them all as alive, with no branch, and then correct the others. */
-    uint8_t *entry = entries;
-    for (struct slot_mask left = listed; left.bits != 0; entry += sizeof(uint32_t)) {
-        encode_u32(entry, entry_of(peek_word(table_of(pool), mask_pop(&left)), SLOT_ALIVE));
-    }
-    for (struct slot_mask left = {listed.bits & ~live, listed.group}; left.bits != 0;) {
-        const uint32_t index = mask_pop(&left);
-        const uint32_t word = peek_word(table_of(pool), index);
-        encode_u32(entries + count_bits(listed.bits & (bit_at(index) - 1)) * sizeof(uint32_t),
-                   entry_of(word, word_state(word)));
+static void save_entries(struct writer *out, const struct slot_table *table,
+                         struct slot_mask listed) {
+    uint8_t *entry = put_bytes(out, count_bits(listed.bits) * sizeof(uint32_t));
+    for (; entry && listed.bits != 0; entry += sizeof(uint32_t)) {
+        encode_u32(entry, entry_of(peek_word(table, mask_pop(&listed)), false));
     }
 }
 
 /** Writes the record that starts at a group, and returns how many groups it covers. */
 static uint32_t save_record(struct writer *out, const entreg_pool *pool, uint32_t group) {
-    const struct group_survey found = survey(pool, group);
-    if (found.used == 0) {
+    const struct slot_table *table = table_of(pool);
+    const struct slot_mask used = used_slots(table, group);
+    if (used.bits == 0) {
         return 1;
     }
-    const uint32_t fill = found.used == UINT64_MAX ? found.usual : 0;
-    const uint64_t listed =
-        found.used & ~(fill != 0 ? free_at(pool, (struct slot_mask){found.free, group}, fill) : 0);
+    const uint32_t fill = used.bits == UINT64_MAX ? usual_generation(table, used) : 0;
+    const uint64_t listed = used.bits & ~(fill != 0 ? free_at(table, group, fill) : 0);
     uint32_t end = group + 1;
-    while (fill != 0 && end < extent_of(table_of(pool)) / GROUP_SLOTS &&
-           is_all_free_at(pool, end, fill)) {
+    while (fill != 0 && end < extent_of(table) / GROUP_SLOTS &&
+           free_at(table, end, fill) == UINT64_MAX) {
         end++;
     }
     put_u32s(
         out,
         (const uint32_t[]){group, (uint32_t)listed, (uint32_t)(listed >> 32), end - group, fill},
         5);
-    save_entries(out, pool, (struct slot_mask){listed, group}, found.live);
-    save_contents(out, pool, (struct slot_mask){found.occupied, group});
+    save_entries(out, table, (struct slot_mask){listed, group});
+    save_contents(out, pool, (struct slot_mask){slots_with_payloads(table, group), group});
     return end - group;
 }
 
@@ -160,7 +124,7 @@ void er_slots_save(struct writer *out, const entreg_pool *pool) {
     er_dead_settle(&pool->slots);
     FOR_EACH_USED_GROUP(group, table_of(pool)) {
         if (out->hashing) {
-            hash_group(out, pool, group);
+            hash_group(out, table_of(pool), group);
         } else {
             group += save_record(out, pool, group) - 1;
         }

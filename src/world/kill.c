@@ -115,7 +115,7 @@ entreg_status entreg_kill_in_full_(entreg_worker *worker, entreg_handle handle) 
     if (UNLIKELY(status == ENTREG_WAITING)) {
         return kill_by_long_path(worker, handle);
     }
-    if (!has_zones(pool) && !pool->config.parents) {
+    if (!notes_changes(pool)) {
         worker->start.kills = kills;
     } else if (status == ENTREG_OK) {
         note_change(pool, entreg_handle_index(handle));

@@ -43,15 +43,23 @@ static ALWAYS_INLINE void note_birth(entreg_worker *worker, entreg_pool *pool, u
 
 /* ---- Death: kill.c ---- */
 
-/** Makes the next tick look at the slot's zone and family. The inline kill does not call it, so
- *  entreg_kill_in_full_ must know which pools need it. */
-static ALWAYS_INLINE void note_change(const entreg_pool *pool, uint32_t index) {
+/** Whether note_changes does anything in this pool. The inline kill serves only other pools. */
+static ALWAYS_INLINE bool notes_changes(const entreg_pool *pool) {
+    return has_zones(pool) || pool->config.parents;
+}
+
+/** Makes the next tick look at the slots' zones and families. */
+static ALWAYS_INLINE void note_changes(const entreg_pool *pool, struct slot_mask slots) {
     if (has_zones(pool)) {
-        zones_note_change(&pool->zones, index);
+        requests_add_all(&pool->zones.changed, table_of(pool), slots);
     }
     if (pool->config.parents) {
-        parents_note_change(&pool->parents, index);
+        requests_add_all(&pool->parents.changed, table_of(pool), slots);
     }
+}
+
+static ALWAYS_INLINE void note_change(const entreg_pool *pool, uint32_t index) {
+    note_changes(pool, mask_of(index));
 }
 
 /** Kills an entity of this pool if it is in `state`, which is ALIVE or DYING. */

@@ -165,7 +165,8 @@ entreg_status entreg_pool_create_sized(entreg_registry *registry, const entreg_p
 
 static bool same_callbacks_set(const entreg_pool_config *a, const entreg_pool_config *b) {
     return !a->finalize == !b->finalize && !a->on_claim == !b->on_claim && !a->save == !b->save &&
-           !a->check == !b->check && !a->load == !b->load && !a->upgrade == !b->upgrade;
+           !a->check == !b->check && !a->load == !b->load && !a->upgrade == !b->upgrade &&
+           !a->copy == !b->copy;
 }
 
 entreg_status entreg_pool_set_callbacks_sized(entreg_pool *pool, const entreg_pool_config *given,
@@ -184,6 +185,7 @@ entreg_status entreg_pool_set_callbacks_sized(entreg_pool *pool, const entreg_po
     pool->config.check = config.check;
     pool->config.load = config.load;
     pool->config.upgrade = config.upgrade;
+    pool->config.copy = config.copy;
     pool->config.context = config.context;
     flag_release(&pool->registry->ticking);
     return ENTREG_OK;
@@ -194,20 +196,24 @@ bool er_pool_is_held(const entreg_pool *pool) {
            pool_holds_in_use(&pool->pool_holds) != 0;
 }
 
+void er_pool_reset_lists(entreg_pool *pool) {
+    if (pool->config.journal) {
+        er_journal_reset(&pool->journal);
+    }
+    er_claims_reset(&pool->claims);
+    er_lanes_reset(&pool->lanes);
+    er_requests_clear(&pool->at_tick);
+}
+
 void er_pool_reset(entreg_pool *pool) {
     er_abandon_all(&pool->slots.table);
     if (has_zones(pool)) {
         er_zones_reset(&pool->zones);
     }
-    if (pool->config.journal) {
-        er_journal_reset(&pool->journal);
-    }
     if (pool->config.parents) {
         er_parents_reset(&pool->parents);
     }
-    er_claims_reset(&pool->claims);
-    er_lanes_reset(&pool->lanes);
-    er_requests_clear(&pool->at_tick);
+    er_pool_reset_lists(pool);
     er_slots_reset(&pool->slots);
 }
 

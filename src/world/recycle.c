@@ -44,7 +44,7 @@ static struct slot_work work_in(const entreg_pool *pool) {
         .holds = pool->config.holds,
         .finalize = pool->config.finalize != NULL,
         .unusable = sync_load(&pool->slots.dead.unusable, RELAXED) != 0,
-        .clear = has_zones(pool) || pool->config.parents || under_asan(),
+        .clear = notes_changes(pool) || under_asan(),
     };
 }
 
@@ -196,24 +196,35 @@ static bool finalize_pool(entreg_worker *worker, entreg_pool *pool) {
     const struct slot_table *table = table_of(pool);
     bool any = false;
     /* Kill them all first, so that no finalizer can resolve an entity that is already finalized. */
-    FOR_EACH_TAKEN_SLOT(index, table) {
-        const uint32_t word = peek_word(table, index);
-        const enum slot_state state = word_state(word);
-        /* The payload of any other reservation still belongs to the caller. */
-        if (is_occupied(state) || state == SLOT_PENDING || (word & FILLED_BY_HOOK)) {
-            set_state(table, index, SLOT_DEAD, word_generation(word));
-            note_change(pool, index);
+    FOR_EACH_TAKEN_GROUP(left, table) {
+        struct slot_mask killed = {0, left.group};
+        while (left.bits != 0) {
+            const uint32_t index = mask_pop(&left);
+            const uint32_t word = peek_word(table, index);
+            const enum slot_state state = word_state(word);
+            /* The payload of any other reservation still belongs to the caller. */
+            if (is_occupied(state) || state == SLOT_PENDING || (word & FILLED_BY_HOOK)) {
+                set_state(table, index, SLOT_DEAD, word_generation(word));
+                killed.bits |= bit_at(index);
+            }
+        }
+        if (killed.bits != 0) {
+            note_changes(pool, killed);
             any = true;
         }
     }
-    FOR_EACH_TAKEN_SLOT(index, table) {
-        const uint32_t word = peek_word(table, index);
-        if (word_state(word) == SLOT_DEAD) {
+    if (!any) {
+        return false;
+    }
+    FOR_EACH_TAKEN_GROUP(left, table) {
+        for (left.bits = slots_in_state(table, left, SLOT_DEAD); left.bits != 0;) {
+            const uint32_t index = mask_pop(&left);
+            const uint32_t word = peek_word(table, index);
             run_finalizer(worker, pool, index, word);
             set_state(table, index, SLOT_FREE, word_generation(word));
         }
     }
-    return any;
+    return true;
 }
 
 void er_finalize_all(entreg_worker *worker, const atomic64 *tags) {

@@ -130,7 +130,7 @@ static void invert(void *to, const void *from, size_t size) {
 static size_t save(entreg_handle handle, const void *payload, void *bytes, size_t room) {
     const struct pool *pool = pool_of(handle);
     struct slot *slot = slot_of(handle);
-    CHECK(pool && slot && (resolves(slot) || slot->life == DEAD));
+    CHECK(pool && slot && (resolves(slot) || slot->life == DEAD || is_handed_over(slot)));
     check_payload(pool, slot, payload);
     const size_t size = saved_size(handle);
     if (size != 0 && size <= room) {

@@ -241,22 +241,17 @@ static struct slot *change(const char *name, entreg_status (*call)(entreg_worker
     return slot;
 }
 
-void follow_publish(struct pool *pool, struct slot *slot) {
-    slot->life = ALIVE;
-    pool->had_requests |= slot->entity.moves || slot->entity.changes_parent;
-}
-
 static void publish(struct worker *worker, entreg_handle handle) {
     struct slot *slot = change("publish", entreg_publish, worker, handle, RESERVED);
     if (slot) {
-        follow_publish(pool_of(handle), slot);
+        slot->life = ALIVE;
     }
 }
 
 static void publish_at_tick(struct worker *worker, entreg_handle handle) {
     struct slot *slot = change("publish_at_tick", entreg_publish_at_tick, worker, handle, RESERVED);
     if (slot) {
-        slot->entity.publishes_at_tick = pool_of(handle)->had_requests = true;
+        slot->entity.publishes_at_tick = true;
     }
 }
 
@@ -292,7 +287,7 @@ static void cancel_one(struct worker *worker, struct pool *pool) {
 
 void cancel_all(struct worker *worker, const struct pool *pool) {
     EACH_SLOT(slot, pool) {
-        if (slot->life == RESERVED) {
+        if (slot->life == RESERVED && !slot->entity.publishes_at_tick) {
             cancel(worker, handle_in(pool, slot));
         }
     }
@@ -316,7 +311,6 @@ static void kill_at_tick(struct worker *worker, struct pool *pool) {
     struct slot *slot = change("kill_at_tick", entreg_kill_at_tick, worker, handle, ALIVE);
     if (slot) {
         slot->life = DYING;
-        pool_of(handle)->had_requests = true;
     }
 }
 

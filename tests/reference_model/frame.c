@@ -110,7 +110,6 @@ void catch_up_with_requests(void) {
     model.stalled_at_tick = stalled_ticks();
     model.world.clock_ns += call.elapsed_ns;
     EACH_POOL(pool) {
-        pool->had_requests = false;
         EACH_SLOT(slot, pool) {
             slot->entity.has_closed_claim = slot->entity.is_claimed;
             slot->entity.closed_claim = slot->entity.claim;

@@ -4,9 +4,10 @@
 
 static entreg_mapping map[POOLS * MOST_SLOTS];
 
+/** A snapshot has only those reserved entities that wait to be published. */
 static uint32_t count_imported(struct selection selection, uint32_t tag) {
     const struct pool *old = is_selected(selection, tag) ? saved_pool(tag) : NULL;
-    return old ? count_slots(old).all[ALIVE] : 0;
+    return old ? count_slots(old).all[ALIVE] + count_slots(old).all[RESERVED] : 0;
 }
 
 static bool every_saved_tag_has_a_pool(void) {
@@ -61,7 +62,7 @@ static void follow_row(entreg_mapping row, struct selection selection, size_t co
     const struct pool *old = saved_pool(pool->config.tag);
     CHECK(entreg_handle_index(row.saved) < old->extent);
     const struct slot *source = &old->slots[entreg_handle_index(row.saved)];
-    CHECK(source->life == ALIVE && handle_in(old, source) == row.saved);
+    CHECK((source->life == ALIVE || source->life == RESERVED) && handle_in(old, source) == row.saved);
     CHECK(entreg_handle_index(row.imported) >= pool->config.fixed_slots);
     CHECK_EQUAL(entreg_remap(map, count, row.saved), row.imported);
 
@@ -70,9 +71,11 @@ static void follow_row(entreg_mapping row, struct selection selection, size_t co
     entity->pattern = source->entity.pattern;
     entity->column_pattern = source->entity.column_pattern;
     entity->was_loaded = pool->config.load != NULL;
-    entity->destination = present_zone(old, source);
+    entity->destination = source->entity.moves ? source->entity.destination : present_zone(old, source);
     entity->moves = entity->destination_yields = entity->destination != ENTREG_NO_ZONE;
-    if (source->family.child == row.saved && source->family.parent != ENTREG_NULL) {
+    if (source->entity.changes_parent) {
+        inherit_parent(entity, requested_parent(&source->entity), selection, count);
+    } else if (source->family.child == row.saved) {
         inherit_parent(entity, source->family.parent, selection, count);
     }
     check_payload(pool, slot, entreg_reserved_payload(pool->real, row.imported));

@@ -101,7 +101,7 @@ void claim_one(struct worker *worker, struct pool *pool) {
         if (!slot->entity.is_claimed || claim < slot->entity.claim) {
             slot->entity.claim = claim;
         }
-        slot->entity.is_claimed = pool->had_requests = true;
+        slot->entity.is_claimed = true;
     }
 }
 

@@ -118,8 +118,6 @@ struct pool {
     uint32_t extent;
     /** A bit for each zone_key(). */
     uint64_t loaded_zones;
-    /** Something was asked of the next tick, though it may have lapsed since. */
-    bool had_requests;
     /** A destroy or a restore is finalizing everything in it. */
     bool is_closing;
     struct lane lanes[LANES];
@@ -349,11 +347,10 @@ bool slots_may_be_kept_from(const struct worker *worker, const struct pool *pool
 unsigned spawn_answers(const struct worker *worker, const struct pool *pool, uint32_t count);
 /** Follows a call that has tried to take `count` slots, in the worker's lane or cache. */
 void follow_taking(struct worker *worker, struct pool *pool, uint32_t count, bool was_granted);
-/** Makes a reserved entity alive, which shows an import's requests to the next tick. */
-void follow_publish(struct pool *pool, struct slot *slot);
 void end_reservation(struct worker *worker, entreg_handle handle);
 void kill_handle(struct worker *worker, entreg_handle handle);
 void kill_one(struct worker *worker, struct pool *pool);
+/** Leaves those that wait to be published at the tick. */
 void cancel_all(struct worker *worker, const struct pool *pool);
 
 /* frame.c and delays.c */
@@ -396,6 +393,8 @@ void adopt_into(struct worker *worker, const struct pool *home);
 void set_one_parent(struct worker *worker, struct pool *pool);
 /** The tick's step: applies the requests, and kills the descendants of the dead. */
 void follow_parents(void);
+/** The parent that an entity with `changes_parent` will get. */
+entreg_handle requested_parent(const struct entity *entity);
 void lose_parents_in(const struct pool *gone);
 void follow_restored_parents(struct selection restored);
 void audit_parents(entreg_section section, const struct pool *pool);

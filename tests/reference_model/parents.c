@@ -15,16 +15,19 @@ static entreg_handle nobody_in(entreg_handle parent) {
     return make_handle(entreg_handle_tag(parent), 0, 0);
 }
 
+entreg_handle requested_parent(const struct entity *entity) {
+    return entity->next_parent_is_abandoned ? nobody_in(entity->next_parent) : entity->next_parent;
+}
+
 static void apply_requests(const struct pool *pool) {
     EACH_SLOT(slot, pool) {
         if (!resolves(slot) || slot->family.child != handle_in(pool, slot)) {
             slot->family = (struct family){0};
         }
         if (resolves(slot) && slot->entity.changes_parent) {
-            const entreg_handle parent = slot->entity.next_parent;
             slot->family = (struct family){
                 .child = handle_in(pool, slot),
-                .parent = slot->entity.next_parent_is_abandoned ? nobody_in(parent) : parent};
+                .parent = requested_parent(&slot->entity)};
         }
         slot->entity.changes_parent &= slot->life == RESERVED;
     }
@@ -77,8 +80,12 @@ void follow_restored_parents(struct selection restored) {
         EACH_SLOT(slot, pool) {
             struct family *family = &slot->family;
             struct entity *entity = &slot->entity;
+            if (is_selected(restored, pool->config.tag) && entity->next_parent_is_abandoned) {
+                entity->next_parent = nobody_in(entity->next_parent); /* as a snapshot has it */
+            }
             if (entity->changes_parent &&
-                is_selected(restored, entreg_handle_tag(entity->next_parent)) &&
+                (is_selected(restored, pool->config.tag) ||
+                is_selected(restored, entreg_handle_tag(entity->next_parent))) &&
                 has_parents(pool_of(entity->next_parent))) {
                 entity->next_parent_is_abandoned = is_unissued(entity->next_parent);
                 entity->next_parent_yields |= entity->next_parent_is_abandoned;
@@ -129,7 +136,7 @@ static void set_parent(const struct worker *worker, entreg_handle child, entreg_
             entity->next_parent = parent;
             entity->next_parent_is_abandoned = entity->next_parent_yields = false;
         }
-        entity->changes_parent = pool_of(child)->had_requests = true;
+        entity->changes_parent = true;
     }
 }
 

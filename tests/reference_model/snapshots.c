@@ -32,21 +32,18 @@ bool can_be_saved(struct selection selection) {
     return true;
 }
 
-/** OK, BUSY or both: a request that has lapsed may still count, and claims cannot be seen. */
+/** OK, BUSY or both, because what a section has cached cannot be seen. */
 static unsigned answers_between_frames(struct selection selection) {
     bool is_busy = false;
     bool may_be_busy = false;
     EACH_POOL(pool) {
         const bool counts = is_selected(selection, pool->config.tag);
-        may_be_busy |= counts && pool->had_requests;
         EACH_WORKER(worker) {
             may_be_busy |= worker->has_killed || worker->may_have_cached[pool - model.world.pools];
         }
         EACH_SLOT(slot, pool) {
             is_busy |= slot->entity.killer != NULL;
-            is_busy |= counts &&
-                       (slot->life == RESERVED || slot->life == DYING || slot->entity.is_claimed ||
-                        slot->entity.moves || slot->entity.changes_parent);
+            is_busy |= counts && slot->life == RESERVED && !slot->entity.publishes_at_tick;
         }
     }
     return is_busy ? BUSY : may_be_busy ? OK | BUSY : OK;
@@ -60,9 +57,6 @@ void finish_frame(struct worker *worker, struct selection selection) {
     leave_all();
     EACH_SELECTED(pool, selection) {
         cancel_all(worker, pool);
-    }
-    while (answers_between_frames(selection) != OK) { /* a callback's claim needs another tick */
-        tick(worker, choose_duration());
     }
 }
 
@@ -140,10 +134,20 @@ bool has_same_contents(const entreg_pool_config *now, const entreg_pool_config *
            !now->max_loaded_zones == !then->max_loaded_zones;
 }
 
+static bool has_claims(const struct pool *pool) {
+    EACH_SLOT(slot, pool) {
+        if (slot->entity.is_claimed) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool can_take(const entreg_pool_config *now, const struct pool *old) {
     const entreg_pool_config *then = &old->config;
     return has_same_contents(now, then) && now->fixed_slots == then->fixed_slots &&
            now->generation_bits == then->generation_bits && now->capacity >= old->extent &&
+           (now->on_claim || !has_claims(old)) &&
            now->max_loaded_zones >= (uint32_t)__builtin_popcountll(old->loaded_zones) &&
            (!is_deterministic() ||
             (now->capacity == then->capacity && now->min_free == then->min_free));
@@ -215,7 +219,7 @@ static void restore_pool(struct pool *pool, const struct pool *old) {
         *slot = old->slots[index];
         slot->entity.payload = NULL;
         slot->entity.holds = slot->entity.pool_holds = 0;
-        slot->is_resident = resolves(slot);
+        slot->is_resident = resolves(slot) || slot->life == RESERVED;
         slot->entity.may_count_as_held = slot->entity.must_count_as_held = false;
     }
 }

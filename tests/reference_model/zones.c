@@ -48,14 +48,14 @@ static bool is_member(const struct pool *pool, const struct slot *slot, uint64_t
     return key != ENTREG_NO_ZONE && present_zone(pool, slot) == key;
 }
 
-static void request_move(struct pool *pool, struct slot *slot, uint64_t key) {
+static void request_move(struct slot *slot, uint64_t key) {
     struct entity *entity = &slot->entity;
     if (!is_deterministic() || !entity->moves || entity->destination_yields ||
         key < entity->destination) {
         entity->destination = key;
         entity->destination_yields = false;
     }
-    entity->moves = pool->had_requests = true;
+    entity->moves = true;
 }
 
 void apply_moves(struct pool *pool) {
@@ -79,7 +79,7 @@ static void move(struct worker *worker, entreg_handle handle, uint32_t zone) {
     TRACE(worker, "move %s to zone %#" PRIx64, show(handle), zone_key(zone));
     if (answered("move", entreg_move(worker->real, handle, zone_key(zone)),
                  request_answers(handle, resolves(slot), zone))) {
-        request_move(pool_of(handle), slot, zone_key(zone));
+        request_move(slot, zone_key(zone));
     }
 }
 
@@ -108,8 +108,8 @@ static void publish_into(struct worker *worker, struct pool *pool) {
     if (answered("publish_into", entreg_publish_into(worker->real, handle, zone_key(zone)),
                  request_answers(handle, slot != NULL, zone)) &&
         slot) {
-        follow_publish(pool_of(handle), slot);
-        request_move(pool_of(handle), slot, zone_key(zone));
+        slot->life = ALIVE;
+        request_move(slot, zone_key(zone));
     }
 }
 

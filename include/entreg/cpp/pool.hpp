@@ -159,7 +159,7 @@ public:
             // The payload_size of a wrapped pool may leave out the padding at the end of a T.
             const entreg_status outcome =
                 raw_ && entreg_table_of_(raw_)->inline_size == sizeof(T)
-                    ? entreg_spawn_as_(spawner.raw(), raw_, init, sizeof(T), &id)
+                    ? entreg_spawn_as_(sizeof(T), spawner.raw(), raw_, init, &id)
                     : entreg_spawn(spawner.raw(), raw_, init, &id);
             return {handle<T>(id), outcome};
         } else {

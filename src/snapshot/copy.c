@@ -1,0 +1,199 @@
+/* Copying one registry into another of the same shape. The tables hold indexes and no addresses, so
+ * most of the work is memcpy. Each module copies its own part, and must give the state that a save
+ * and a restore would. */
+#include "slots/array_copy.h"
+#include "snapshot/replace.h"
+#include "snapshot/waiting.h"
+#include "world/pool.h"
+
+/* ---- Shapes ---- */
+
+static bool same_columns(const struct columns *one, const struct columns *other) {
+    bool same = one->count == other->count;
+    for (uint32_t number = 0; same && number < one->count; number++) {
+        const struct column *column = &one->each[number];
+        same = er_column_as(other, number, &(entreg_column){column->name, column->size, 0},
+                            column->type) != NULL;
+    }
+    return same;
+}
+
+static const char *shape_problem(const entreg_pool *to, const entreg_pool *from) {
+    const entreg_pool_config *a = &to->config;
+    const entreg_pool_config *b = &from->config;
+    if (a->capacity != b->capacity || a->fixed_slots != b->fixed_slots ||
+        a->generation_bits != b->generation_bits || a->min_free != b->min_free) {
+        return "a pool's capacity, fixed_slots, generation_bits or min_free differs from the "
+               "source's";
+    }
+    if (a->payload_size != b->payload_size || a->version != b->version ||
+        table_of(to)->shared.stride != table_of(from)->shared.stride ||
+        a->process_key != b->process_key) {
+        return "a pool's payload_size, payload_align, version or process_key differs from the "
+               "source's";
+    }
+    if (a->max_loaded_zones != b->max_loaded_zones || a->journal != b->journal ||
+        a->parents != b->parents || !a->on_claim != !b->on_claim || !a->copy != !b->copy) {
+        return "a pool differs from the source's in max_loaded_zones, or in having a journal, "
+               "parents, on_claim or a copy hook";
+    }
+    if (strcmp(to->name, from->name) != 0 && to->has_default_tag && from->name[0] != '\0') {
+        return "a pool with a default tag has another name than the source's pool of that tag";
+    }
+    return same_columns(&to->columns, &from->columns) ? NULL
+                                                      : "a pool's columns differ from the source's";
+}
+
+static const char *copy_hook_problem(const entreg_pool_config *config) {
+    if (config->copy) {
+        return NULL;
+    }
+    if (config->finalize && !config->self_contained) {
+        return "a pool with a finalizer must have a copy hook, or be self_contained";
+    }
+    return config->immovable_ ? "a pool's payloads cannot be copied as bytes, since their type is "
+                                "not trivially copyable: give the pool a copy hook"
+                              : NULL;
+}
+
+static struct outcome check_shapes(const struct snapshot_call *call,
+                                   const entreg_registry *source) {
+    const entreg_registry *registry = call->worker->registry;
+    if (!source || source == registry) {
+        return (struct outcome){ENTREG_INVALID,
+                                "the source must be another registry than the worker's", 0};
+    }
+    if (registry->config.lanes != source->config.lanes ||
+        registry->config.lag_ticks != source->config.lag_ticks) {
+        return (struct outcome){ENTREG_INVALID,
+                                "the registry's lanes or lag_ticks differ from the source's", 0};
+    }
+    FOR_EACH_POOL_IN(from, source, call->tags) {
+        if (!entreg_pool_like(registry, from)) {
+            return (struct outcome){ENTREG_INVALID, "the source has a pool that the registry lacks",
+                                    from->config.tag};
+        }
+    }
+    FOR_EACH_POOL_IN(to, registry, call->tags) {
+        const entreg_pool *from = entreg_pool_like(source, to);
+        const char *problem =
+            from ? shape_problem(to, from) : "the registry has a pool that the source lacks";
+        problem = problem ? problem : copy_hook_problem(&to->config);
+        problem = problem ? problem : copy_hook_problem(&from->config);
+        if (problem) {
+            return (struct outcome){ENTREG_INVALID, problem, to->config.tag};
+        }
+    }
+    return (struct outcome){0};
+}
+
+/* ---- One pool ---- */
+
+/** Call it when the words are copied. */
+static void copy_occupied(struct array_copy copy) {
+    FOR_EACH_USED_GROUP(group, copy.table) {
+        er_array_copy(&copy, (struct slot_mask){slots_with_payloads(copy.table, group), group});
+    }
+    er_array_flush(&copy);
+}
+
+static void copy_through_hook(const entreg_pool *to, const entreg_pool *from) {
+    const struct slot_table *table = table_of(to);
+    FOR_EACH_USED_GROUP(group, table) {
+        for (struct slot_mask left = {slots_with_payloads(table, group), group}; left.bits != 0;) {
+            const uint32_t index = mask_pop(&left);
+            copy_payload(payload_at(table, index), NULL, to->config.payload_size);
+            to->config.copy(handle_at(table, index), payload_at(table, index),
+                            payload_at(table_of(from), index), to->config.context);
+        }
+    }
+}
+
+static void copy_contents(entreg_pool *to, const entreg_pool *from) {
+    struct slot_table *table = &to->slots.table;
+    if (to->config.copy) {
+        copy_through_hook(to, from);
+    } else {
+        copy_occupied((struct array_copy){table, table->shared.payloads,
+                                          table_of(from)->shared.payloads, table->shared.stride, 0,
+                                          0});
+    }
+    for (uint32_t number = 0; number < to->columns.count; number++) {
+        const struct column *column = &to->columns.each[number];
+        copy_occupied((struct array_copy){table, column->data, from->columns.each[number].data,
+                                          column->size, 0, 0});
+    }
+}
+
+static void copy_pool(entreg_pool *to, const entreg_pool *from, bool all_families) {
+    /* These need the old slots, to know what they must erase. */
+    er_abandon_all(&to->slots.table);
+    if (has_zones(to)) {
+        er_zones_copy(&to->zones, &from->zones);
+    }
+    if (to->config.parents) {
+        all_families ? er_parents_copy_nodes(&to->parents, &from->parents)
+                     : er_parents_reset(&to->parents);
+    }
+    er_pool_reset_lists(to);
+
+    er_slots_copy(&to->slots, &from->slots,
+                  (uint32_t)(to->registry->lag_marks.turn - from->registry->lag_marks.turn));
+    copy_contents(to, from);
+    if (has_lanes(&to->lanes)) {
+        er_lanes_copy(&to->lanes, &from->lanes);
+    }
+    if (to->config.journal) {
+        er_journal_copy(&to->journal, &from->journal);
+    }
+    if (to->config.parents && !all_families) {
+        er_parents_copy_children(&to->parents, &from->parents);
+    }
+    er_waiting_copy(to, from);
+}
+
+/* ---- The registry ---- */
+
+static struct outcome copy(const struct snapshot_call *call, const entreg_registry *source) {
+    entreg_registry *registry = call->worker->registry;
+    struct outcome outcome = check_shapes(call, source);
+    if (outcome.status == ENTREG_OK && flag_has_holder(&source->ticking)) {
+        outcome = (struct outcome){ENTREG_BUSY, "the source is in a tick, a restore or a copy", 0};
+    }
+    outcome = outcome.status == ENTREG_OK ? er_check_between_frames(source, call->tags) : outcome;
+    outcome = outcome.status == ENTREG_OK ? er_check_unused(call) : outcome;
+    if (outcome.status != ENTREG_OK) {
+        return outcome;
+    }
+    struct history history = {0};
+    er_tags_merge(&registry->tags, &source->tags, call->tags, &history);
+    outcome = er_begin_replacing(call, &history, sync_load(&source->ticks, RELAXED),
+                                 sync_load(&source->clock_ns, RELAXED));
+    if (outcome.status != ENTREG_OK) {
+        return outcome;
+    }
+    er_tags_copy(&registry->tags, &source->tags, call->tags, history);
+    const bool all_families =
+        er_has_all_families(call, registry) && er_has_all_families(call, source);
+    FOR_EACH_POOL_IN(pool, registry, call->tags) {
+        copy_pool(pool, entreg_pool_like(source, pool), all_families);
+        er_reopen_pool(call, pool);
+    }
+    if (all_families) {
+        er_families_copy_orphans(&registry->families, &source->families);
+    }
+    er_finish_replacing(call);
+    return outcome;
+}
+
+entreg_status entreg_copy_sized(entreg_worker *worker, const entreg_snapshot_options *options,
+                                size_t options_size, const entreg_registry *source,
+                                const char **problem) {
+    struct snapshot_call call;
+    struct outcome outcome =
+        er_snapshot_begin_between_frames(&call, worker, options, options_size, FOR_COPY);
+    if (outcome.status == ENTREG_OK) {
+        outcome = er_snapshot_end(&call, copy(&call, source));
+    }
+    return er_deliver_outcome(&call, outcome, problem);
+}
