@@ -22,8 +22,8 @@
 
 #include "base.h"     /* handles, statuses, the version */
 #include "column.h"   /* arrays beside the payloads */
-#include "diff.h"     /* what changed, and why two worlds disagree */
 #include "copy.h"     /* copies of a world, for rollback */
+#include "diff.h"     /* what changed, and why two worlds disagree */
 #include "entity.h"   /* spawn, reserve, publish, kill */
 #include "frame.h"    /* tick, collect, drain, statistics */
 #include "hold.h"     /* keeping payloads outside sections */

@@ -62,7 +62,8 @@ static void follow_row(entreg_mapping row, struct selection selection, size_t co
     const struct pool *old = saved_pool(pool->config.tag);
     CHECK(entreg_handle_index(row.saved) < old->extent);
     const struct slot *source = &old->slots[entreg_handle_index(row.saved)];
-    CHECK((source->life == ALIVE || source->life == RESERVED) && handle_in(old, source) == row.saved);
+    CHECK((source->life == ALIVE || source->life == RESERVED) &&
+          handle_in(old, source) == row.saved);
     CHECK(entreg_handle_index(row.imported) >= pool->config.fixed_slots);
     CHECK_EQUAL(entreg_remap(map, count, row.saved), row.imported);
 
@@ -71,7 +72,8 @@ static void follow_row(entreg_mapping row, struct selection selection, size_t co
     entity->pattern = source->entity.pattern;
     entity->column_pattern = source->entity.column_pattern;
     entity->was_loaded = pool->config.load != NULL;
-    entity->destination = source->entity.moves ? source->entity.destination : present_zone(old, source);
+    entity->destination =
+        source->entity.moves ? source->entity.destination : present_zone(old, source);
     entity->moves = entity->destination_yields = entity->destination != ENTREG_NO_ZONE;
     if (source->entity.changes_parent) {
         inherit_parent(entity, requested_parent(&source->entity), selection, count);

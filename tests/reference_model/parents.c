@@ -25,9 +25,8 @@ static void apply_requests(const struct pool *pool) {
             slot->family = (struct family){0};
         }
         if (resolves(slot) && slot->entity.changes_parent) {
-            slot->family = (struct family){
-                .child = handle_in(pool, slot),
-                .parent = requested_parent(&slot->entity)};
+            slot->family = (struct family){.child = handle_in(pool, slot),
+                                           .parent = requested_parent(&slot->entity)};
         }
         slot->entity.changes_parent &= slot->life == RESERVED;
     }
@@ -85,7 +84,7 @@ void follow_restored_parents(struct selection restored) {
             }
             if (entity->changes_parent &&
                 (is_selected(restored, pool->config.tag) ||
-                is_selected(restored, entreg_handle_tag(entity->next_parent))) &&
+                 is_selected(restored, entreg_handle_tag(entity->next_parent))) &&
                 has_parents(pool_of(entity->next_parent))) {
                 entity->next_parent_is_abandoned = is_unissued(entity->next_parent);
                 entity->next_parent_yields |= entity->next_parent_is_abandoned;

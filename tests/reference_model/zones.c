@@ -168,7 +168,7 @@ static void release_zone(struct worker *worker, struct pool *pool) {
     size_t released = 0;
     EACH_SLOT(slot, pool) {
         if (is_member(pool, slot, key)) {
-            request_move(pool, slot, ENTREG_NO_ZONE);
+            request_move(slot, ENTREG_NO_ZONE);
             released++;
         }
     }

@@ -39,6 +39,27 @@ void assert_same_bytes(struct snapshot actual, struct snapshot expected) {
     free(expected.bytes);
 }
 
+struct world open_world_like(const struct world *source) {
+    struct world world = {.deterministic = source->deterministic};
+    ASSERT_OK(entreg_create_like(source->registry, &world.registry));
+    world.pool = entreg_pool_like(world.registry, source->pool);
+    world.worker = add_worker(&world, "main");
+    if (world.deterministic) {
+        ASSERT_OK(entreg_set_lane(world.worker, 0));
+    }
+    return world;
+}
+
+void copy_world(const struct world *to, const struct world *from) {
+    const char *problem = "not set";
+    const entreg_status status = entreg_copy(to->worker, NULL, from->registry, &problem);
+    problem = problem ? problem : entreg_validate(to->registry);
+    if (problem) {
+        cr_assert_fail("after the copy: %s", problem);
+    }
+    ASSERT_OK(status);
+}
+
 void assert_sentence(const char *problem, const char *phrase) {
     if (!problem || !strstr(problem, phrase)) {
         cr_assert_fail("expected \"%s\" in \"%s\"", phrase, problem ? problem : "(nothing)");

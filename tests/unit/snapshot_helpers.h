@@ -17,6 +17,11 @@ void restore_with(const struct world *world, entreg_snapshot_options options,
 /** Compares two snapshots, and frees both. */
 void assert_same_bytes(struct snapshot actual, struct snapshot expected);
 
+/** An empty world from entreg_create_like, with a worker in lane 0. */
+struct world open_world_like(const struct world *source);
+/** Copies, and validates the result. */
+void copy_world(const struct world *to, const struct world *from);
+
 void assert_sentence(const char *problem, const char *phrase);
 
 /** The restore must be ENTREG_INVALID, say `phrase`, blame `tag`, and change nothing. */

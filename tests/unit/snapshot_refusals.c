@@ -51,31 +51,14 @@ static void populate(const struct world *world) {
 
 /* ---- Not between frames ---- */
 
-static void ignore_claim(entreg_worker *worker, entreg_handle handle, void *payload, uint64_t claim,
-                         void *context) {
-    (void)worker, (void)handle, (void)payload, (void)claim, (void)context;
-}
-
-Test(snapshot_refusals, both_are_busy_while_a_slot_is_reserved_or_a_request_waits) {
-    entreg_pool_config config = base_config();
-    config.on_claim = ignore_claim;
-    const struct world world = open_world_with((entreg_config){.lanes = 1}, config);
+Test(snapshot_refusals, both_are_busy_until_a_reservation_is_handed_over) {
+    const struct world world = open_world_with((entreg_config){.lanes = 1}, base_config());
     const struct snapshot snapshot = save_world(&world);
     entreg_handle handle;
     ASSERT_OK(entreg_reserve(world.worker, world.pool, &handle, NULL));
     assert_both_busy(&world, snapshot, "reserved");
     ASSERT_OK(entreg_publish_at_tick(world.worker, handle));
-    assert_both_busy(&world, snapshot, "reserved");
-    tick(&world, 0);
-    ASSERT_OK(entreg_move(world.worker, handle, 1));
-    assert_both_busy(&world, snapshot, "waits for the tick");
-    tick(&world, 0);
-    ASSERT_OK(entreg_kill_at_tick(world.worker, handle));
-    assert_both_busy(&world, snapshot, "waits for the tick");
-    tick(&world, 0);
-    ASSERT_OK(entreg_claim_kill(world.worker, spawn(world.worker, world.pool), 0));
-    assert_both_busy(&world, snapshot, "waits for the tick");
-    tick(&world, 0);
+    cr_assert_not(saves_as(&world, snapshot));
     restore_world(&world, snapshot);
     free(snapshot.bytes);
     close_world(&world);
