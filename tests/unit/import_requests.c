@@ -104,7 +104,11 @@ Test(import_requests, a_saved_zone_that_waits_for_the_tick_is_not_lost_by_a_save
         ASSERT_OK(
             entreg_import(world.worker, NULL, prefab.bytes, prefab.size, &row, 1, &size, NULL));
         ASSERT_OK(entreg_publish(world.worker, row.imported));
-        ASSERT_STATUS(entreg_save(world.worker, NULL, 0, &size, NULL), ENTREG_BUSY);
+        const struct snapshot snapshot = save_world(&world);
+        restore_world(&world, snapshot);
+        tick(&world, 1);
+        cr_assert(has_zones(&world, row.imported, SAVED_ZONE, SAVED_ZONE));
+        free(snapshot.bytes);
         free(prefab.bytes);
         close_world(&world);
     }

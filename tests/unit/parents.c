@@ -299,12 +299,14 @@ Test(parents, the_next_entity_of_a_childs_slot_inherits_no_parent_and_no_request
     close_world(&world);
 }
 
-Test(parents, a_snapshot_waits_for_requests_and_keeps_a_death_that_the_tick_has_not_seen) {
+Test(parents, a_snapshot_keeps_a_request_and_a_death_that_the_tick_has_not_seen) {
     for (uint32_t lanes = 0; lanes <= 1; lanes++) {
         const struct world world = open_family_world(lanes);
         const entreg_handle ship = spawn(world.worker, world.pool);
         const entreg_handle turret = spawn_child(&world, world.pool, ship);
-        ASSERT_STATUS(entreg_save(world.worker, NULL, 0, &(size_t){0}, NULL), ENTREG_BUSY);
+        const struct snapshot requested = save_world(&world);
+        restore_world(&world, requested);
+        free(requested.bytes);
         tick(&world, 1);
         ASSERT_OK(entreg_kill(world.worker, ship));
         const struct snapshot snapshot = save_world(&world);

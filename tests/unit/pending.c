@@ -57,15 +57,14 @@ Test(pending, a_clear_leaves_it_to_be_born_and_finalized_as_usual) {
     }
 }
 
-Test(pending, a_restore_refuses_to_drop_it) {
+Test(pending, a_restore_finalizes_it) {
     for (uint32_t lanes = 0; lanes <= 1; lanes++) {
         const struct world world = open_level(lanes);
         const struct snapshot empty = save_world(&world);
         const entreg_handle handle = hand_over(&world);
-        ASSERT_STATUS(entreg_restore(world.worker, empty.bytes, empty.size, NULL), ENTREG_BUSY);
-        tick(&world, 1);
-        ASSERT_EQ(ledger.count, 0);
         restore_world(&world, empty);
+        tick(&world, 1);
+        ASSERT_STATS(world.pool, .free = 8);
         assert_finalized_alone(handle);
         free(empty.bytes);
         close_world(&world);

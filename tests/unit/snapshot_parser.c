@@ -82,8 +82,12 @@ static void read_slots(struct reader *in) {
         uint64_t payloads = 0;
         for (; bits != 0; bits &= bits - 1) {
             const uint64_t state = peek_number(in, 4) >> 28;
-            ASSERT_EQ(state <= FIELD_DEAD, true);
-            read_field(in, 4, (enum field)state);
+            const bool waits = state == 6 || (state >= 8 && state <= 11);
+            ASSERT_EQ(state <= FIELD_DEAD || (waits && in->found.version >= 3), true);
+            read_field(in, 4,
+                       !waits       ? (enum field)state
+                       : state == 6 ? FIELD_DYING
+                                    : FIELD_PENDING);
             payloads += state >= FIELD_ALIVE;
         }
         for (uint64_t left = payloads; left != 0; left--) {
@@ -148,6 +152,12 @@ static void read_parents(struct reader *in) {
     read_list(in, 4 + 4 + 8, FIELD_CHILD);
 }
 
+static void read_requests(struct reader *in) {
+    read_list(in, 4 + 8, FIELD_MOVE);
+    read_list(in, 4 + 8, FIELD_NEW_PARENT);
+    read_list(in, 4 + 8, FIELD_CLAIM);
+}
+
 static void read_part(struct reader *in, bool present, void (*read)(struct reader *in)) {
     const uint64_t length = in->found.version >= 2 ? read_field(in, 8, FIELD_PART_LENGTH) : 0;
     const size_t start = in->at;
@@ -175,6 +185,10 @@ static uint64_t read_description(struct reader *in) {
     return alive;
 }
 
+static uint32_t count_living(const struct reader *in) {
+    return in->found.count[FIELD_ALIVE] + in->found.count[FIELD_PENDING];
+}
+
 static void read_pool(struct reader *in) {
     read_field(in, 4, FIELD_TAG);
     in->features = read_field(in, 4, FIELD_FEATURES);
@@ -186,10 +200,10 @@ static void read_pool(struct reader *in) {
     skip(in, 8);
     read_flag(in, FIELD_DELAY_SET);
     const uint64_t alive = in->found.version >= 2 ? read_description(in) : 0;
-    const uint32_t alive_before = in->found.count[FIELD_ALIVE];
+    const uint32_t alive_before = count_living(in);
     read_part(in, true, read_slots);
     if (in->found.version >= 2) {
-        ASSERT_EQ(in->found.count[FIELD_ALIVE] - alive_before, alive);
+        ASSERT_EQ(count_living(in) - alive_before, alive);
     }
     read_part(in, true, read_delays);
     read_part(in, in->lanes != 0, read_lag);
@@ -197,6 +211,9 @@ static void read_pool(struct reader *in) {
     read_part(in, in->features & 1, read_zones);
     read_part(in, in->features & 4, read_journal);
     read_part(in, in->features & 8, read_parents);
+    if (in->found.version >= 3) {
+        read_part(in, true, read_requests);
+    }
 }
 
 /* ---- The whole snapshot ---- */

@@ -52,6 +52,11 @@ enum field {
     SAMPLED_FIELDS,
 
     FIELD_OVERDUE_ROW = SAMPLED_FIELDS, /* tick_budget.c makes these */
+    FIELD_DYING,                        /* saved_requests.c makes the rest */
+    FIELD_PENDING,
+    FIELD_MOVE,
+    FIELD_NEW_PARENT,
+    FIELD_CLAIM,
     FIELDS
 };
 
