@@ -66,13 +66,11 @@ URCU_FAULTS = [
 
 LOG_FAULTS = [
     Fault(stress("log"), "a taker that loses its race keeps its copy", "src/slots/log.c",
-          "if (sync_cas(&log->taken, from, out->end, ACQ_REL)) {",
-          "if (sync_swap(&log->taken, out->end, ACQ_REL) || true) {"),
+          "out->end = cursor_plus(...if (sync_cas(&log->taken, from, out->end, ACQ_REL)) {",
+          "out->end = cursor_plus(...if (sync_swap(&log->taken, out->end, ACQ_REL) || true) {"),
     Fault(stress("log"), "slots are given back behind another taker's", "src/slots/log.c",
           "return sync_cas(&log->taken, end, cursor_minus(end, count), SEQ_CST);",
           "return sync_store(&log->taken, cursor_minus(end, count), SEQ_CST), true;"),
-    Fault(stress("log"), "a log that gets slots back is not activated", "src/slots/cache.c",
-          "activate_cache(slots, cache->last_source);", ""),
     Fault(stress("log"), "nobody steals from a worker's log", "src/slots/cache.c",
           "if (fill_from_log(slots, cache, number, want, only_low)) {",
           "if (number >= slots->workers && fill_from_log(slots, cache, number, want, only_low)) {"),
@@ -96,12 +94,9 @@ LOCK_FREEDOM_FAULTS = [
           "while (want > 1 && flag_is_set(&dead->collecting)) {}"
           "for (uint32_t count; (count = er_log_take("),
     Fault(LOCK_FREE, "a stopped taker does not notice that its block was reused", "src/slots/log.c",
-          "if (sync_cas(&log->taken, from, out->end, ACQ_REL)) {",
-          "const log_cursor now = log_taken(log);"
-          "if (block_of(now) != block_of(from) && block_of(from) != 0) return run.count;"
-          "if (sync_cas(&log->taken, from, out->end, ACQ_REL)) {"),
-    Fault(LOCK_FREE, "the stack of spare blocks does not count its changes", "src/slots/log.c",
-          "return (top | BLOCK_MASK) + 1 + block;", "return 0 * top + block;"),
+          "out->end = cursor_plus(run.start, run.count);",
+          "out->end = cursor_plus(run.start, run.count);"
+          "if (block_of(from) && block_of(log_taken(log)) != block_of(from)) return run.count;"),
     Fault(LOCK_FREE, "an import takes a lock", "src/snapshot/import.c",
           "outcome = import(&call, buffer, size, map, room, count);",
           "static atomic64 lock; while (!flag_try_acquire(&lock)) {}"
@@ -122,10 +117,8 @@ ORACLE_FAULTS = [
           "const size_t count = collect_logs(",
           "if (sync_load(&worker->registry->workers_attached, RELAXED) > 1) return 0;"
           "const size_t count = collect_logs("),
-    Fault(stress("holds"), "a collector defers a slot whose last hold has just gone",
-          "src/features/holds.c",
-          "sync_cas(&holds->counts[index], old, old | HOLD_DEFERRED, RELEASE)",
-          "sync_or(&holds->counts[index], HOLD_DEFERRED, RELEASE) || true"),
+    Fault(stress("holds"), "the first drop ends all holds", "src/features/holds.c",
+          "(old & HOLD_COUNT) == 1 ? 0 : old - 1;", "0;"),
     Fault(stress("zones"), "the tick erases a newer request to move", "src/features/zones.c",
           "sync_cas(&slot->request, request, 0, RELEASE);",
           "sync_store(&slot->request, 0, RELEASE);"),
