@@ -8,11 +8,12 @@
  *   world.c     the registry, its pools and the frame: start here
  *   ships.c     links, zones, spawning
  *   shots.c     batch reads, kills and claims
- *   planner.c   pruning, corpses and holds, on a thread of its own
+ *   planner.c   pruning, corpses, holds and a copy, on a thread of its own
  *   counters.c  the battle's own counts of spawns, kills and resolves
  *   audit.c     the comparison of those counts with the library's
  *   hash.c      the hash of a deterministic battle
  *   save.c      snapshots
+ *   rollback.c  a ring of copies, going back and replaying
  *
  * All arithmetic is on integers, and every random number comes from the seed, the frame and a
  * handle. So lanes and claims are all that it takes to make the battle deterministic. */
@@ -31,6 +32,7 @@ enum {
     SECTOR_WIDTH = 4096,
     MAX_SHIPS = 10000000,
     MAX_DELAY_MS = 300000,
+    MAX_ROLLBACK = 60, /* frames */
 };
 
 /** What makes one battle differ from another. A saved file keeps them. */
@@ -92,6 +94,7 @@ struct counters {
 struct world {
     struct rules rules;
     uint64_t frame;
+    bool replaying;          /* this frame has run before */
     uint32_t sectors_across; /* a power of two */
 
     entreg_registry *registry;
@@ -105,6 +108,7 @@ struct world {
     uint32_t extent;
     uint32_t ships_missing;
 
+    bool counts_finalized; /* false unless a tick or world_destroy is running the finalizers */
     struct counters counters;
     struct counters job_counters[JOBS];
     uint32_t *last_finalized[KINDS]; /* a generation for each slot */

@@ -125,6 +125,44 @@ check_resuming() {
     done
 }
 
+# Rollbacks must leave no trace: not in the hash, the counters or the planner's orders.
+check_rollback() {
+    rules='--ships 2000 --delay 0.5'
+    battle $rules --deterministic --frames 200 --save "$dir/straight"
+    read_hash
+    straight=$hash
+    for reclaimer in $reclaimers; do
+        battle $rules --rollback 8 --frames 200 --reclaimer "$reclaimer" --save "$dir/replayed"
+        same_hash_as "$straight"
+        cmp -s "$dir/straight" "$dir/replayed" || fail "the saved file differs"
+    done
+    saw 'ship slots recycled' 'kills lost' 'orders it gave'
+    # The first seven frames have fewer than eight to go back.
+    grep -q '^frames replayed  *1,572$' "$dir/out" || fail "not every frame went back"
+    for step in keeping 'going back' replaying comparing; do
+        grep -q "^$step in ms, mean  *[0-9]" "$dir/out" || fail "no cost of $step"
+    done
+
+    # A loaded battle has orders to give, and these frames synchronise with the planner twice.
+    battle $rules --deterministic --frames 120 --save "$dir/part"
+    for depth in 1 60; do
+        battle --load "$dir/part" --rollback $depth --frames 80 --threads 3 --save "$dir/replayed"
+        same_hash_as "$straight"
+        cmp -s "$dir/straight" "$dir/replayed" || fail "the saved file differs"
+    done
+}
+
+# planted/desync.c spoils frame 20 once: a payload with seed 1, and a zone with seed 2.
+check_desync() (
+    program=$program-desync
+    for case in '1 payload' '2 zone'; do
+        refused 1 'the first run and the replay differ at frame 21: ' \
+            --rollback 8 --ships 500 --frames 30 --seed "${case% *}" --save "$dir/desynced"
+        grep -q "ships.*${case#* }" "$dir/err" || fail "the message does not explain the desync"
+        [ ! -e "$dir/desynced" ] || fail "a battle that desynced was saved"
+    done
+)
+
 check_sanitized() {
     for reclaimer in $reclaimers; do
         for mode in --seed=1 --deterministic; do
@@ -133,6 +171,7 @@ check_sanitized() {
             battle --load "$dir/saved" --reclaimer "$reclaimer" --threads 3 --frames 50
             saw 'kills won'
         done
+        battle --rollback 3 --reclaimer "$reclaimer" --threads 3 --ships 500 --delay 0.1 --frames 70
     done
 }
 
@@ -189,7 +228,7 @@ check_files() {
         refused 1 "${case#* }" --load "$bad"
     done
 
-    for flag in '--ships 501' '--delay 1' '--seed 2' --deterministic; do
+    for flag in '--ships 501' '--delay 1' '--seed 2' --deterministic '--rollback 8'; do
         refused 2 "$flag does not match '$good'" --load "$good" $flag
     done
     battle --load "$good" --ships 500 --delay 0.5 --seed 1 --frames 1
@@ -197,17 +236,19 @@ check_files() {
 
 check_flags() {
     for case in threads=0 threads=257 ships=0 ships=10000001 ships=1e3 frames=-1 delay=-1 \
-        delay=300.5 delay=nan delay=1.2.3 delay=. seed=18446744073709551616 reclaimer=hazard; do
+        delay=300.5 delay=nan delay=1.2.3 delay=. seed=18446744073709551616 reclaimer=hazard \
+        rollback=0 rollback=61 rollback=-8 rollback=eight; do
         refused 2 "--${case%=*}: '${case#*=}'" "--${case%=*}" "${case#*=}"
     done
     refused 2 "'--ship' is not a flag" --ship 5
     refused 2 "'--deterministic=no' is not a flag" --deterministic=no
+    refused 2 '--rollback needs a value' --rollback
     refused 2 '--frames needs a value' --frames
     refused 2 '--save needs a value' --save --deterministic
 
     attempt --help
     [ "$status" = 0 ] || fail "exit status $status"
-    for flag in threads ships frames delay reclaimer seed deterministic save load; do
+    for flag in threads ships frames delay reclaimer seed deterministic save load rollback; do
         grep -q -e "^  --$flag " "$dir/out" || fail "the help lacks --$flag"
     done
 }

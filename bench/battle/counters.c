@@ -18,19 +18,27 @@ void *counters_reserve(const struct job *job, enum kind kind) {
     return payload;
 }
 
-/* Only the main thread ticks, so this may write the world's own counters. */
+/* Only the main thread ticks and copies, so this may write the world's own counters. */
 void counters_finalize(entreg_worker *worker, entreg_handle handle, void *payload, void *context) {
     (void)worker;
     struct world *world = context;
+    /* A copy finalizes all that it overwrites, in the world or in a copy of it. That is no end of
+     * an entity in the battle. */
+    if (!world->counts_finalized) {
+        return;
+    }
     const enum kind kind =
         entreg_pool_of(world->registry, handle) == world->pool[SHIPS] ? SHIPS : SHOTS;
     world->counters.of[kind].finalized++;
     world->counters.of[kind].checksum -= random_mix(handle);
 
-    /* A slot's generations only rise, so this also catches a handle that was issued twice. */
-    uint32_t *last = &world->last_finalized[kind][entreg_handle_index(handle)];
-    world->counters.finalized_twice += entreg_handle_generation(handle) <= *last;
-    *last = entreg_handle_generation(handle);
+    /* A slot's generations only rise, so this also catches a handle that was issued twice.
+     * A replay finalizes the same handles again, as it should. */
+    if (!world->replaying) {
+        uint32_t *last = &world->last_finalized[kind][entreg_handle_index(handle)];
+        world->counters.finalized_twice += entreg_handle_generation(handle) <= *last;
+        *last = entreg_handle_generation(handle);
+    }
 
     entreg_handle *self = payload;
     world->counters.wrong_entities += *self != handle;

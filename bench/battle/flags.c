@@ -60,11 +60,16 @@ void flags_parse(int argc, char **argv, struct flags *flags) {
         [FLAG_DETERMINISTIC] = option_switch(
             "--deterministic", "the same battle on any threads; the last line is its hash",
             &deterministic),
+        [FLAG_ROLLBACK] =
+            option_number("--rollback",
+                          "after each frame go back N frames, 1 to 60, replay them and\n"
+                          "compare the hashes; implies --deterministic",
+                          &flags->rollback, 1, MAX_ROLLBACK),
         [FLAGS] = options_end(),
     };
     memcpy(flags->table, table, sizeof table);
     options_parse(argc, argv, usage, flags->table, print_exit_statuses);
-    rules->deterministic = deterministic;
+    rules->deterministic = deterministic || flags->rollback != 0;
 }
 
 bool flags_adopt(struct flags *flags, const struct rules *saved) {
@@ -73,6 +78,7 @@ bool flags_adopt(struct flags *flags, const struct rules *saved) {
         [FLAG_DELAY] = flags->rules.delay_ms != saved->delay_ms,
         [FLAG_SEED] = flags->rules.seed != saved->seed,
         [FLAG_DETERMINISTIC] = flags->rules.deterministic != saved->deterministic,
+        [FLAG_ROLLBACK] = !saved->deterministic,
     };
     for (enum flag flag = FLAG_THREADS; flag < FLAGS; flag++) {
         const struct cli_option *option = &flags->table[flag];

@@ -15,6 +15,7 @@ enum flag {
     FLAG_SAVE,
     FLAG_LOAD,
     FLAG_DETERMINISTIC,
+    FLAG_ROLLBACK,
     FLAGS
 };
 
@@ -22,6 +23,7 @@ struct flags {
     struct cli_option table[FLAGS + 1];
     struct rules rules;
     uint64_t threads, frames;
+    uint64_t rollback; /* in frames, or 0 */
     struct named_reclaimer reclaimer;
     const char *save_path, *load_path; /* NULL unless given */
 };

@@ -5,6 +5,7 @@
 #include "flags.h"
 #include "planner.h"
 #include "report.h"
+#include "rollback.h"
 #include "save.h"
 #include "threads.h"
 
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 
 /* Without --frames, an ordinary run lasts DEFAULT_SECONDS, and at least until well after the
- * default reuse delay. A deterministic one cannot go by the clock. */
+ * default reuse delay. A deterministic one cannot go by the clock, and is shorter if it replays. */
 enum {
     DEFAULT_SECONDS = 10,
     FEWEST_DEFAULT_FRAMES = 20 * FRAMES_PER_SECOND,
@@ -25,6 +26,9 @@ static double share_done(const struct flags *flags, const struct report *report)
     if (flags->table[FLAG_FRAMES].given) {
         return report->frames < flags->frames ? frames / (double)flags->frames : 1;
     }
+    if (flags->rollback != 0) {
+        return frames / (double)FEWEST_DEFAULT_FRAMES;
+    }
     if (flags->rules.deterministic) {
         return frames / (double)DETERMINISTIC_DEFAULT_FRAMES;
     }
@@ -34,17 +38,29 @@ static double share_done(const struct flags *flags, const struct report *report)
     return share < 1 ? share : 1;
 }
 
-static void fight(struct world *world, const struct flags *flags) {
+/** Returns false if a replay went another way than the first run. */
+static bool fight(struct world *world, const struct flags *flags) {
     struct report report;
     report_start(&report, flags, world);
-    while (share_done(flags, &report) < 1) {
+    struct rollback *rollback =
+        flags->rollback != 0 ? rollback_create(world, (uint32_t)flags->rollback) : NULL;
+    bool in_sync = true;
+    while (in_sync && share_done(flags, &report) < 1) {
         const uint64_t start_ns = wall_time_ns();
         world_step(world);
+        in_sync = !rollback || rollback_check(rollback, &report.rollback);
         report_frame(&report, wall_time_ns() - start_ns);
         report_progress(&report, world, share_done(flags, &report));
     }
     planner_wait(world);
     report_end(&report, world);
+    if (rollback) {
+        if (!in_sync) {
+            rollback_explain(rollback);
+        }
+        rollback_destroy(rollback);
+    }
+    return in_sync;
 }
 
 /** Tells of a problem with a file, and returns whether there was none. */
@@ -57,7 +73,10 @@ static bool went_well(const char *problem, const char *action, const char *path)
 
 /** Fights, audits, saves, and destroys the world. Returns whether all went well. */
 static bool play(struct world *world, const struct flags *flags) {
-    fight(world, flags);
+    if (!fight(world, flags)) {
+        world_destroy(world);
+        return false;
+    }
     bool audit_passed = audit_world(world);
     const uint64_t hash = flags->rules.deterministic ? world_hash(world) : 0;
 

@@ -2,22 +2,23 @@
  * killer of the nearest fallen friend. Only the survey needs a section.
  *
  *                   ordinary                           deterministic
- *   the survey      its own thread, beside the jobs    the main thread, between two frames
- *   the wrecks      held, and read in place            copied
+ *   it reads        the world, beside the jobs         a copy of the ships, from between frames
+ *   the wrecks      are held                           last as long as the copy
  *   its orders      apply once they are ready          apply exactly SYNC_EVERY frames later */
 #include "planner.h"
 
+#include "copy.h"
 #include "counters.h"
 #include "fail.h"
 #include "threads.h"
-
-#include <string.h>
 
 enum {
     SYNC_EVERY = 64, /* frames */
     SHIPS_PER_ROSTER_PLACE = 8,
     AVENGING_RANGE = 3 * SECTOR_WIDTH,
 };
+
+_Static_assert((int)MAX_ROLLBACK <= (int)SYNC_EVERY, "a rollback may undo only the last sync");
 
 struct sighting {
     entreg_handle ship;
@@ -28,6 +29,13 @@ struct sighting {
 struct planner {
     const struct world *world;
     struct job_queue *queue;
+    struct copy copy;          /* only in a deterministic battle */
+    entreg_registry *registry; /* what it reads: that copy, or else the world's */
+    entreg_pool *ships;
+
+    /* What the last sync found, for a rollback that undoes it. */
+    struct plan earlier_plan;
+    struct counters earlier_counters;
 
     /* The rest is the planner's thread's while that is busy, and otherwise the main thread's. */
     struct plan plan;
@@ -36,28 +44,22 @@ struct planner {
     uint32_t sighting_count, wreck_count;
     struct sighting sightings[MAX_ROSTER];
     const struct ship *wrecks[MAX_ROSTER];
-    struct ship wreck_copies[MAX_ROSTER];
 };
 
 /* ---- The survey ---- */
 
-/** Makes a corpse last beyond the section. NULL if its delay has ended this very moment. */
-static const struct ship *keep_wreck(struct planner *planner, entreg_section section,
-                                     entreg_handle handle, const struct ship *corpse) {
-    if (planner->world->rules.deterministic) {
-        return memcpy(&planner->wreck_copies[planner->wreck_count], corpse, sizeof *corpse);
-    }
-    const entreg_status held = entreg_hold(section, planner->world->pool[SHIPS], handle, NULL);
-    return held == ENTREG_OK ? corpse : NULL;
+/** Makes a corpse last beyond the section. False if its delay has ended this very moment. */
+static bool keep_wreck(struct planner *planner, entreg_section section, entreg_handle handle) {
+    return planner->world->rules.deterministic ||
+           entreg_hold(section, planner->ships, handle, NULL) == ENTREG_OK;
 }
 
 static void find_wrecks(struct planner *planner, entreg_section section) {
     planner->wreck_count = 0;
     for (uint32_t at = 0; at < planner->plan.roster_length; at++) {
         const entreg_handle handle = planner->plan.roster[at];
-        const struct ship *corpse = entreg_corpse(section, planner->world->pool[SHIPS], handle);
-        const struct ship *wreck = corpse ? keep_wreck(planner, section, handle, corpse) : NULL;
-        if (wreck) {
+        const struct ship *wreck = entreg_corpse(section, planner->ships, handle);
+        if (wreck && keep_wreck(planner, section, handle)) {
             planner->counters.wrecks_read++;
             planner->counters.wrong_entities += wreck->self != handle;
             planner->wrecks[planner->wreck_count++] = wreck;
@@ -70,13 +72,12 @@ static void renew_roster(struct planner *planner) {
     const struct world *world = planner->world;
     struct plan *plan = &planner->plan;
     plan->roster_length =
-        (uint32_t)entreg_prune(world->registry, plan->roster, plan->roster_length);
+        (uint32_t)entreg_prune(planner->registry, plan->roster, plan->roster_length);
 
     const uint64_t places = world->rules.ships / SHIPS_PER_ROSTER_PLACE + 1;
     for (uint32_t place = plan->roster_length; place < places && place < MAX_ROSTER; place++) {
-        const uint32_t slot =
-            random_below(&planner->random, entreg_pool_extent(world->pool[SHIPS]));
-        const entreg_handle recruit = entreg_handle_at(world->pool[SHIPS], slot);
+        const uint32_t slot = random_below(&planner->random, entreg_pool_extent(planner->ships));
+        const entreg_handle recruit = entreg_handle_at(planner->ships, slot);
         if (recruit != ENTREG_NULL) {
             plan->roster[plan->roster_length++] = recruit;
         }
@@ -91,7 +92,7 @@ static struct point middle_of_sector(const struct world *world, uint32_t sector)
 /* Jobs may be moving a living ship, so this reads only what never changes, and asks for its zone
  * in place of its position. */
 static void sight_ships(struct planner *planner, entreg_section section) {
-    const entreg_pool *ships = planner->world->pool[SHIPS];
+    const entreg_pool *ships = planner->ships;
     planner->sighting_count = 0;
     for (uint32_t at = 0; at < planner->plan.roster_length; at++) {
         const entreg_handle handle = planner->plan.roster[at];
@@ -145,12 +146,11 @@ static void write_orders(struct planner *planner) {
 static void think(entreg_worker *worker, uint32_t number, void *context) {
     (void)number;
     struct planner *planner = context;
-    if (planner->world->rules.deterministic) {
-        write_orders(planner);
-        return;
-    }
     survey(planner, worker);
     write_orders(planner);
+    if (planner->world->rules.deterministic) {
+        return;
+    }
     for (uint32_t at = 0; at < planner->wreck_count; at++) {
         must(entreg_drop(worker, planner->wrecks[at]->self), "drop a hold");
     }
@@ -188,22 +188,46 @@ void planner_sync(struct world *world) {
         (!world->rules.deterministic && !job_queue_is_idle(planner->queue))) {
         return;
     }
+    job_queue_wait(planner->queue);
+    planner->earlier_plan = planner->plan;
+    planner->earlier_counters = planner->counters;
     give_orders(world, planner_wait(world));
     planner->random = random_state_for(world->rules.seed, world->frame, ENTREG_NULL);
     if (world->rules.deterministic) {
-        survey(planner, world->worker);
+        const entreg_snapshot_options only_ships = {.pools = &planner->ships, .pool_count = 1};
+        must_copy(planner->copy.worker, &only_ships, world->registry);
     }
     job_queue_post(planner->queue, think, 1, planner);
+}
+
+void planner_go_back(struct world *world, uint64_t frame) {
+    struct planner *planner = world->planner;
+    const uint64_t last_sync = (world->frame - 1) / SYNC_EVERY * SYNC_EVERY;
+    /* A plan that began before `frame` is still good, so the planner goes on with it. */
+    if (last_sync >= frame) {
+        job_queue_wait(planner->queue);
+        planner->plan = planner->earlier_plan;
+        planner->counters = planner->earlier_counters;
+    }
 }
 
 struct planner *planner_create(const struct world *world) {
     struct planner *planner = allocate_zeroed(1, sizeof *planner);
     planner->world = world;
-    planner->queue = job_queue_create(world->registry, "planner", 1);
+    planner->registry = world->registry;
+    if (world->rules.deterministic) {
+        planner->copy = copy_create(world);
+        planner->registry = planner->copy.registry;
+    }
+    planner->ships = entreg_pool_like(planner->registry, world->pool[SHIPS]);
+    planner->queue = job_queue_create(planner->registry, "planner", 1);
     return planner;
 }
 
 void planner_destroy(struct planner *planner) {
     job_queue_destroy(planner->queue);
+    if (planner->world->rules.deterministic) {
+        copy_destroy(planner->copy);
+    }
     free(planner);
 }

@@ -24,6 +24,9 @@ void planner_destroy(struct planner *planner);
 /** Called before each frame. Now and then it carries out the plan, and asks for the next. */
 void planner_sync(struct world *world);
 
+/** Call this before the world goes back to `frame`, which is at most MAX_ROLLBACK frames ago. */
+void planner_go_back(struct world *world, uint64_t frame);
+
 /** Waits until the planner is idle. Its plan is then the caller's, until the next frame. */
 struct plan *planner_wait(struct world *world);
 

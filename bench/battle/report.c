@@ -112,11 +112,29 @@ static void print_times(const struct report *report) {
     }
 }
 
+static void print_rollback_costs(const struct rollback_costs *costs) {
+    static const char *const labels[ROLLBACK_STEPS] = {
+        [KEEPING] = "keeping in ms, mean",
+        [GOING_BACK] = "going back in ms, mean",
+        [REPLAYING] = "replaying in ms, mean",
+        [COMPARING] = "comparing in ms, mean",
+    };
+    print_count("rollbacks", costs->rollbacks);
+    print_count("frames replayed", costs->frames_replayed);
+    for (enum rollback_step step = KEEPING; step < ROLLBACK_STEPS; step++) {
+        printf("%-24s %15.3f\n", labels[step],
+               (double)costs->ns[step] / 1e6 / (double)costs->rollbacks);
+    }
+}
+
 void report_end(const struct report *report, const struct world *world) {
     if (report->frames != 0) {
         fputs(report->on_terminal ? CLEAR_LINE : "\n", stdout);
     }
     print_times(report);
+    if (report->rollback.rollbacks != 0) {
+        print_rollback_costs(&report->rollback);
+    }
 
     const struct counters *now = &world->counters;
     const struct counters *then = &report->at_start;

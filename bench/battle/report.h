@@ -3,6 +3,7 @@
 #define BATTLE_REPORT_H
 
 #include "flags.h"
+#include "rollback.h"
 
 /* Frame times go in a histogram with this many buckets for each doubling. */
 enum { BUCKETS_PER_DOUBLING = 64, BUCKETS = 64 * BUCKETS_PER_DOUBLING };
@@ -11,6 +12,7 @@ struct report {
     bool on_terminal;
     struct counters at_start; /* a loaded battle's counters do not start at zero */
     uint64_t frames, elapsed_ns, slowest_ns, next_progress_ns;
+    struct rollback_costs rollback;
     uint64_t histogram[BUCKETS];
 };
 

@@ -68,9 +68,11 @@ static void run_phase(struct world *world, const struct phase *phase) {
 /** Only a deterministic tick ever waits: it reuses slots on schedule, or not at all. */
 static void tick(struct world *world, uint64_t elapsed_ns) {
     entreg_status status;
+    world->counts_finalized = true;
     while ((status = entreg_tick(world->worker, elapsed_ns)) == ENTREG_WAITING) {
         pause_briefly();
     }
+    world->counts_finalized = false;
     must(status, "tick");
 }
 
@@ -169,6 +171,7 @@ struct counters world_destroy(struct world *world) {
     planner_destroy(world->planner);
     job_queue_destroy(world->queue);
     must(entreg_detach(world->worker), "detach a worker");
+    world->counts_finalized = true;
     must(entreg_destroy(world->registry), "destroy the registry");
 
     const struct counters counters = world->counters;
