@@ -1,13 +1,13 @@
 # Every example is built and run, the README's too. Each exits non-zero if it goes wrong.
 
-EXAMPLE_SOURCES := $(wildcard docs/examples/*.c docs/examples/*.cpp)
-EXAMPLE_NAMES := $(basename $(notdir $(EXAMPLE_SOURCES)))
+EXAMPLE_SOURCES := $(wildcard docs/examples/*.c docs/examples/*.cpp docs/examples/copies/*.c)
+EXAMPLE_NAMES := $(basename $(EXAMPLE_SOURCES:docs/examples/%=%))
 # Those that start threads also run under TSan. It cannot see the synchronisation inside OpenMP and
 # oneTBB, so their examples do not.
 THREADED_EXAMPLES := $(addprefix $(BUILD)/tsan/, \
     $(basename $(shell grep -lE 'pthread_create|std::(thread|async)' $(EXAMPLE_SOURCES))))
 # Each line of C in these pages must be a line of an example.
-QUOTING_PAGES := docs/guide.md docs/features.md docs/memory.md
+QUOTING_PAGES := docs/guide.md docs/features.md docs/memory.md docs/rollback.md
 EXAMPLE_PACKAGES := g++ libtbb-dev python3
 EXAMPLE_PROGRAMS := $(EXAMPLE_NAMES:%=$(BUILD)/release/docs/examples/%) \
     $(THREADED_EXAMPLES) $(BUILD)/lto/docs/examples/fibers $(BUILD)/readme/readme
@@ -39,7 +39,7 @@ test-quotes:
 	@awk '{ sub(/^ +/, "") } FILENAME !~ /\.md$$/ { known[$$0]; next } \
 	    /^```/ { in_c = $$0 == "```c"; next } \
 	    in_c && !($$0 in known) { print FILENAME ":" FNR ": no example has this line"; bad = 1 } \
-	    END { exit bad }' $(EXAMPLE_SOURCES) $(QUOTING_PAGES)
+	    END { exit bad }' $(EXAMPLE_SOURCES) docs/examples/copies/game.h $(QUOTING_PAGES)
 # docs/calls.md must name every public C call, and no other. A name that ends in _ is not public.
 CALL_NAME := entreg_[a-z0-9_]*[a-z0-9]
 test-calls:
