@@ -42,9 +42,7 @@ static ALWAYS_INLINE void requests_add_all(const struct requests *set,
      * that it cleared the bit above. [active] needs the rest. */
     sync_or(&set->level[0][slots.group], slots.bits, SEQ_CST);
     for (uint32_t level = 1, bit = slots.group; level <= set->top; level++, bit /= 64) {
-        /* [requests] The same holds at each level. Unchecked: an acquire would not put another
-         * adder's write before our look at the pool's bit, but Relacy orders all SEQ_CST operations
-         * as it runs them. */
+        /* [requests] The same holds at each level. */
         bitmap_add(set->level[level], bit, SEQ_CST);
     }
     activate_table(table);

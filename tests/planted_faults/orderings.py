@@ -16,7 +16,8 @@ WEAKER_THAN_SEQ_CST = {"sync_load": "ACQUIRE", "bitmap_next": "ACQUIRE", "sync_s
 # The inline calls use these, which have their order built in. Each use gets a macro of its own.
 LOAD = "(word) __atomic_load_n(word, __ATOMIC_{})"
 STORE = "(word, value) __atomic_store_n(word, value, __ATOMIC_{})"
-CAS = "(at, old, new) __atomic_compare_exchange_n(at, &(uint32_t){{old}}, new, 0, __ATOMIC_{}, 0)"
+CAS = ("(word, old, value) __extension__({{ uint32_t expected = old; __atomic_compare_exchange_n("
+       "word, &expected, value, false, __ATOMIC_{}, __ATOMIC_RELAXED); }})")
 INLINE = {
     "ENTREG_LOAD_": ("ACQUIRE", LOAD),
     "ENTREG_LOAD32_": ("ACQUIRE", LOAD),
