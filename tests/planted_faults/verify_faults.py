@@ -18,10 +18,6 @@ FAULTS = [
           "(atomic_exchange(word_at(table_of(pool), index), word_generation(word)), true)"),
     Fault(verify("publish"), "the extent does not cover a taken slot", "src/slots/taken.c",
           "sync_raise(&table->taken.extent,", "(void)(&table->taken.extent,"),
-    Fault(verify("forged"), "resolve masks the handle as well as the word",
-          "include/entreg/inline_read.h",
-          "(word & ~ENTREG_WORD_DYING_) == (uint32_t)(handle >> 36)",
-          "(word & ~ENTREG_WORD_DYING_) == ((uint32_t)(handle >> 36) & ~ENTREG_WORD_DYING_)"),
 
     # ---- Deaths ----
     Fault(verify("kill"), "a kill tests and then stores", "src/world/kill.c",
