@@ -107,25 +107,25 @@ Test(tick_budget, fixed_and_retiring_slots_and_those_with_no_finalizer_count_too
 }
 
 Test(tick_budget, every_slot_of_a_pool_can_be_overdue_since_a_different_tick) {
-    enum { SLOTS = 3000 };
-    const struct world world = open_budgeted(1, (entreg_pool_config){.capacity = SLOTS + 10});
+    const uint32_t slots = on_urcu() ? 100 : 3000; /* Each tick waits for a grace period. */
+    const struct world world = open_budgeted(1, (entreg_pool_config){.capacity = slots + 10});
     const entreg_pool_config config = {
-        .capacity = SLOTS, .lane_quota = SLOTS, .self_contained = true};
+        .capacity = slots, .lane_quota = slots, .self_contained = true};
     entreg_pool *second = add_pool(&world, with_ledger(&ledger, config));
-    free(spawn_crowd(&world, world.pool, SLOTS + 10));
-    entreg_handle *crowd = spawn_crowd(&world, second, SLOTS);
+    free(spawn_crowd(&world, world.pool, slots + 10));
+    entreg_handle *crowd = spawn_crowd(&world, second, slots);
     ASSERT_OK(entreg_pool_clear(world.worker, world.pool));
-    for (size_t at = SLOTS; at != 0; at--) {
+    for (size_t at = slots; at != 0; at--) {
         ASSERT_OK(entreg_kill(world.worker, crowd[at - 1]));
         tick(&world, 1);
     }
-    ASSERT_STATS(second, .waiting = SLOTS);
+    ASSERT_STATS(second, .waiting = slots);
     const struct snapshot snapshot = save_world(&world);
-    cr_assert_geq(parse_snapshot(snapshot).count[FIELD_OVERDUE_ROW], SLOTS - LAG);
+    cr_assert_geq(parse_snapshot(snapshot).count[FIELD_OVERDUE_ROW], slots - LAG);
     restore_world(&world, snapshot);
     cr_assert_null(entreg_validate(world.registry));
     await_recycling(&world, second, 0);
-    for (size_t at = 0; at < SLOTS; at++) {
+    for (size_t at = 0; at < slots; at++) {
         ASSERT_EQ(ledger.entries[ledger.count - 1 - at].handle, crowd[at]);
     }
     free(snapshot.bytes);
