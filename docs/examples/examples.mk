@@ -6,8 +6,8 @@ EXAMPLE_NAMES := $(basename $(EXAMPLE_SOURCES:docs/examples/%=%))
 # oneTBB, so their examples do not.
 THREADED_EXAMPLES := $(addprefix $(BUILD)/tsan/, \
     $(basename $(shell grep -lE 'pthread_create|std::(thread|async)' $(EXAMPLE_SOURCES))))
-# Each line of C in these pages must be a line of an example.
-QUOTING_PAGES := docs/guide.md docs/features.md docs/memory.md docs/rollback.md
+# Each line of C or C++ in these pages must be a line of an example.
+QUOTING_PAGES := docs/guide.md docs/features.md docs/memory.md docs/rollback.md docs/cpp.md
 EXAMPLE_PACKAGES := g++ libtbb-dev python3
 EXAMPLE_PROGRAMS := $(EXAMPLE_NAMES:%=$(BUILD)/release/docs/examples/%) \
     $(THREADED_EXAMPLES) $(BUILD)/lto/docs/examples/fibers $(BUILD)/readme/readme
@@ -37,7 +37,7 @@ examples: ## build and run the examples
 	@$(MAKE) test-examples
 test-quotes:
 	@awk '{ sub(/^ +/, "") } FILENAME !~ /\.md$$/ { known[$$0]; next } \
-	    /^```/ { in_c = $$0 == "```c"; next } \
+	    /^```/ { in_c = $$0 ~ /^```c(pp)?$$/; next } \
 	    in_c && !($$0 in known) { print FILENAME ":" FNR ": no example has this line"; bad = 1 } \
 	    END { exit bad }' $(EXAMPLE_SOURCES) docs/examples/copies/game.h $(QUOTING_PAGES)
 # docs/calls.md must name every public C call, and no other. A name that ends in _ is not public.

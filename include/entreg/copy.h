@@ -44,6 +44,11 @@ ENTREG_API entreg_status entreg_copy_sized(entreg_worker *worker,
                                            size_t options_size, const entreg_registry *source,
                                            const char **problem);
 
+/** For the C++ header. Sets or clears what copies payloads into and out of a pool that has no
+ *  `copy` hook. Setting it may overlap any call. */
+typedef void (*entreg_copy_constructor_)(void *to, const void *from);
+ENTREG_API void entreg_set_copy_constructor_(entreg_pool *pool, entreg_copy_constructor_ construct);
+
 ENTREG_INLINE entreg_status entreg_copy(entreg_worker *worker,
                                         const entreg_snapshot_options *options,
                                         const entreg_registry *source, const char **problem) {

@@ -31,6 +31,6 @@
 #include "cpp/section.hpp"     // read sections, parents and children
 #include "cpp/snapshot.hpp"    // the options and results of snapshot calls
 #include "cpp/view.hpp"        // resolving in a loop
-#include "cpp/worker.hpp"      // kill, set a parent, tick, save and restore
+#include "cpp/worker.hpp"      // kill, set a parent, tick, save, restore and copy
 
 #endif

@@ -198,12 +198,16 @@ typedef struct entreg_pool_config {
      *  payloads that own resources; see entreg_copy. It must not call the library. */
     void (*copy)(entreg_handle handle, void *to, const void *from, void *context);
 
-    /* Only the C++ header sets these two. */
+    /* Only the C++ header sets these. */
 
     /** Returns the fingerprint of a column's element type, or 0. Only the creation calls it. */
     uint64_t (*column_type_)(uint32_t column);
     /** A payload's bytes are wrong in any other slot, so an import needs a hook. */
     bool immovable_;
+    /** They are wrong in any other pool too, so a pool made like this one gets another key. */
+    bool key_per_pool_;
+    /** The finalizer does nothing but call the payload's destructor. */
+    bool only_destructs_;
 } entreg_pool_config;
 
 /** Adds a pool. Any thread may do so at any time, except that a deterministic registry allows it

@@ -6,6 +6,22 @@
 #include "snapshot/waiting.h"
 #include "world/pool.h"
 
+/* ---- Copy constructors ---- */
+
+void entreg_set_copy_constructor_(entreg_pool *pool, entreg_copy_constructor_ construct) {
+    if (pool) {
+        sync_store(&pool->copy_constructor, (uintptr_t)construct, RELAXED);
+    }
+}
+
+/** Either pool may have it, so that a world can take its payloads back from a copy. */
+static entreg_copy_constructor_ copy_constructor_of(const entreg_pool *to,
+                                                    const entreg_pool *from) {
+    const uint64_t own = sync_load(&to->copy_constructor, RELAXED);
+    const uint64_t address = own != 0 ? own : sync_load(&from->copy_constructor, RELAXED);
+    return (entreg_copy_constructor_)(uintptr_t)address;
+}
+
 /* ---- Shapes ---- */
 
 static bool same_columns(const struct columns *one, const struct columns *other) {
@@ -28,9 +44,9 @@ static const char *shape_problem(const entreg_pool *to, const entreg_pool *from)
     }
     if (a->payload_size != b->payload_size || a->version != b->version ||
         table_of(to)->shared.stride != table_of(from)->shared.stride ||
-        a->process_key != b->process_key) {
-        return "a pool's payload_size, payload_align, version or process_key differs from the "
-               "source's";
+        a->immovable_ != b->immovable_ || (!a->immovable_ && a->process_key != b->process_key)) {
+        return "a pool's payload_size, payload_align, type, version or process_key differs from "
+               "the source's";
     }
     if (a->max_loaded_zones != b->max_loaded_zones || a->journal != b->journal ||
         a->parents != b->parents || !a->on_claim != !b->on_claim || !a->copy != !b->copy) {
@@ -44,16 +60,20 @@ static const char *shape_problem(const entreg_pool *to, const entreg_pool *from)
                                                       : "a pool's columns differ from the source's";
 }
 
-static const char *copy_hook_problem(const entreg_pool_config *config) {
+static const char *copy_hook_problem(const entreg_pool_config *config, bool constructs) {
     if (config->copy) {
         return NULL;
     }
-    if (config->finalize && !config->self_contained) {
+    /* A copy constructor answers for what the destructor releases, and for nothing else. */
+    const bool by_constructor = config->only_destructs_ && config->immovable_;
+    if (config->finalize && !config->self_contained && !by_constructor) {
         return "a pool with a finalizer must have a copy hook, or be self_contained";
     }
-    return config->immovable_ ? "a pool's payloads cannot be copied as bytes, since their type is "
-                                "not trivially copyable: give the pool a copy hook"
-                              : NULL;
+    if (config->immovable_ && !constructs) {
+        return "a pool's payloads cannot be copied as bytes: call pool<T>::like for the copy, or "
+               "give the pool a copy hook if T has no copy constructor";
+    }
+    return NULL;
 }
 
 static struct outcome check_shapes(const struct snapshot_call *call,
@@ -78,8 +98,9 @@ static struct outcome check_shapes(const struct snapshot_call *call,
         const entreg_pool *from = entreg_pool_like(source, to);
         const char *problem =
             from ? shape_problem(to, from) : "the registry has a pool that the source lacks";
-        problem = problem ? problem : copy_hook_problem(&to->config);
-        problem = problem ? problem : copy_hook_problem(&from->config);
+        const bool constructs = from && copy_constructor_of(to, from);
+        problem = problem ? problem : copy_hook_problem(&to->config, constructs);
+        problem = problem ? problem : copy_hook_problem(&from->config, constructs);
         if (problem) {
             return (struct outcome){ENTREG_INVALID, problem, to->config.tag};
         }
@@ -99,19 +120,25 @@ static void copy_occupied(struct array_copy copy) {
 
 static void copy_through_hook(const entreg_pool *to, const entreg_pool *from) {
     const struct slot_table *table = table_of(to);
+    const entreg_copy_constructor_ construct = copy_constructor_of(to, from);
     FOR_EACH_USED_GROUP(group, table) {
         for (struct slot_mask left = {slots_with_payloads(table, group), group}; left.bits != 0;) {
             const uint32_t index = mask_pop(&left);
-            copy_payload(payload_at(table, index), NULL, to->config.payload_size);
-            to->config.copy(handle_at(table, index), payload_at(table, index),
-                            payload_at(table_of(from), index), to->config.context);
+            void *payload = payload_at(table, index);
+            const void *original = payload_at(table_of(from), index);
+            copy_payload(payload, NULL, to->config.payload_size);
+            if (to->config.copy) {
+                to->config.copy(handle_at(table, index), payload, original, to->config.context);
+            } else {
+                construct(payload, original);
+            }
         }
     }
 }
 
 static void copy_contents(entreg_pool *to, const entreg_pool *from) {
     struct slot_table *table = &to->slots.table;
-    if (to->config.copy) {
+    if (to->config.copy || copy_constructor_of(to, from)) {
         copy_through_hook(to, from);
     } else {
         copy_occupied((struct array_copy){table, table->shared.payloads,

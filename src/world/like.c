@@ -15,6 +15,12 @@ static entreg_status add_pool_like(entreg_registry *registry, const entreg_pool 
     const entreg_status status = entreg_pool_create(registry, &config, &pool);
     if (status == ENTREG_OK) {
         pool->has_default_tag = like->has_default_tag;
+        sync_store(&pool->copy_constructor, sync_load(&like->copy_constructor, RELAXED), RELAXED);
+        if (config.key_per_pool_) {
+            pool->config.process_key = (config.process_key * UINT64_C(0x9e3779b97f4a7c15) +
+                                        (uintptr_t)table_of(pool)->shared.payloads) |
+                                       UINT64_C(1) << 63;
+        }
         for (uint32_t number = 0; number < like->columns.count; number++) {
             pool->columns.each[number].type = like->columns.each[number].type;
         }

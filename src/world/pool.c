@@ -180,6 +180,7 @@ entreg_status entreg_pool_set_callbacks_sized(entreg_pool *pool, const entreg_po
         return ENTREG_BUSY;
     }
     pool->config.finalize = config.finalize;
+    pool->config.only_destructs_ = config.only_destructs_;
     pool->config.on_claim = config.on_claim;
     pool->config.save = config.save;
     pool->config.check = config.check;

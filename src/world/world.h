@@ -81,6 +81,7 @@ struct entreg_pool {
     entreg_registry *registry;
     entreg_pool_config config; /* with the defaults filled in */
     bool has_default_tag;      /* the configuration left the tag to the registry */
+    atomic64 copy_constructor; /* an entreg_copy_constructor_, or 0 */
     atomic64 closing;          /* a destroy or a restore is finalizing its entities */
     struct requests at_tick;   /* the slots that are, or were, PENDING or DYING */
 

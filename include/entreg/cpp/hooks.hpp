@@ -6,6 +6,7 @@
 //     size_t save(handle<T> id, const T &payload, void *bytes, size_t room);
 //     bool check(handle<T> id, const void *bytes, size_t size);
 //     T load(handle<T> id, const void *bytes, size_t size);  // the T is constructed in its slot
+//     T copy(handle<T> id, const T &payload);  // replaces the copy constructor in worker::copy
 //     bool check_upgrade(uint32_t saved_version, handle<T> id, const void *bytes, size_t size);
 //     T upgrade(uint32_t saved_version, handle<T> id, const void *bytes, size_t size);
 //
@@ -13,7 +14,7 @@
 //
 // An exception that leaves a hook ends the program. With overloads, one object can serve pools of
 // several types. A hook with the wrong parameters does not compile, unless it is overloaded or a
-// template: then it is taken to be for another pool.
+// template: then it is taken to be for another pool. A `copy` of another signature is ignored.
 #ifndef ENTREG_CPP_HOOKS_HPP
 #define ENTREG_CPP_HOOKS_HPP
 
@@ -53,6 +54,13 @@ ENTREG_DETECT_HOOK_(check_upgrade)
 ENTREG_DETECT_HOOK_(upgrade)
 #undef ENTREG_DETECT_HOOK_
 
+/// The name is a common one, so only a member with the hook's parameters and result counts.
+template <class Hooks, class T>
+auto has_copy(int) -> std::is_same<
+    decltype((std::declval<Hooks &>().copy)(handle<T>(), std::declval<const T &>())), T>;
+template <class Hooks, class T>
+std::false_type has_copy(...);
+
 /// Makes T's destructor the finalizer. Returns a problem, or null.
 template <class T>
 const char *set_callbacks([[maybe_unused]] entreg_pool_config &config) noexcept {
@@ -63,6 +71,7 @@ const char *set_callbacks([[maybe_unused]] entreg_pool_config &config) noexcept 
         config.finalize = [](entreg_worker *, entreg_handle, void *payload, void *) noexcept {
             detail_::destruct<T>(payload);
         };
+        config.only_destructs_ = true;
     }
     return nullptr;
 }
@@ -78,13 +87,14 @@ const char *set_callbacks(entreg_pool_config &config, Hooks &hooks) noexcept {
     constexpr bool checks = has_check<Hooks, id, const void *, size_t>(0);
     constexpr bool loads = has_load<Hooks, id, const void *, size_t>(0);
     constexpr bool upgrades = has_upgrade<Hooks, uint32_t, id, const void *, size_t>(0);
+    constexpr bool copies = decltype(has_copy<Hooks, T>(0))::value;
     static_assert(upgrades == has_check_upgrade<Hooks, uint32_t, id, const void *, size_t>(0),
                   "upgrade and check_upgrade go together, so that unknown versions are refused");
-    static_assert(finalizes || takes_claims || saves || checks || loads || upgrades,
+    static_assert(finalizes || takes_claims || saves || checks || loads || upgrades || copies,
                   "the hooks object has no public hook for this type of payload");
 
     if (config.finalize || config.on_claim || config.save || config.check || config.load ||
-        config.upgrade || config.context) {
+        config.upgrade || config.copy || config.context) {
         return "the callbacks and the context must be NULL, since the pool has a hooks object";
     }
     config.context = const_cast<void *>(static_cast<const void *>(std::addressof(hooks)));
@@ -125,6 +135,12 @@ const char *set_callbacks(entreg_pool_config &config, Hooks &hooks) noexcept {
         config.load = [](entreg_handle bits, void *payload, const void *bytes, size_t size,
                          void *context) noexcept {
             ::new (payload) T((static_cast<Hooks *>(context)->load)(id(bits), bytes, size));
+        };
+    }
+    if constexpr (copies) {
+        config.copy = [](entreg_handle bits, void *to, const void *from, void *context) noexcept {
+            ::new (to)
+                T((static_cast<Hooks *>(context)->copy)(id(bits), detail_::object_at<T>(from)));
         };
     }
     if constexpr (upgrades) {

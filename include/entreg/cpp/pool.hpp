@@ -3,6 +3,7 @@
 #define ENTREG_CPP_POOL_HPP
 
 #include "column.hpp"
+#include "copy_constructor.hpp"
 #include "hooks.hpp"
 #include "journal.hpp"
 #include "link.hpp"
@@ -102,18 +103,40 @@ public:
         return result;
     }
 
-    /// Call this from code that has been reloaded, before the next tick. It takes the callbacks as
-    /// the constructor with the same arguments does, T's destructor included, and ignores the rest
-    /// of `config`. INVALID if that would add or remove a callback.
+    /// Refers to the pool of `owner` that has the tag of `original`, as one from registry::like
+    /// has. It also lets worker::copy use T's copy constructor, into that pool and out of it. No
+    /// other call instantiates that constructor. Any thread may call this at any time.
+    template <class Payload = T>
+    [[nodiscard]] static pool like(const registry &owner, const pool &original) noexcept {
+        static_assert(std::is_same_v<Payload, T>, "like takes no template argument");
+        entreg_pool *const found = entreg_pool_like(owner.raw(), original.raw_);
+        pool result = wrap(owner, found);
+        if (!found) {
+            result.problem_ = "the registry has no pool with the tag of the original";
+        }
+        entreg_set_copy_constructor_(result.raw_,
+                                     detail_::copy_constructor<Payload>::instantiate());
+        return result;
+    }
+    template <class Payload = T>
+    [[nodiscard]] static pool like(const detail_::wrapped_registry &&owner,
+                                   const pool &original) noexcept {
+        return like<Payload>(owner, original);
+    }
+    template <class Payload = T>
+    static pool like(const registry &&, const pool &) = delete;
+
+    /// Call this from code that has been reloaded, before the next tick or copy. It takes the
+    /// callbacks as the constructor with the same arguments does, T's destructor included, and
+    /// ignores the rest of `config`. INVALID if that would add or remove a callback. It renews the
+    /// copy constructor if the caller's library uses `like` anywhere, and otherwise removes it.
     [[nodiscard]] entreg_status set_callbacks(entreg_pool_config config = {}) const noexcept {
-        return detail_::set_callbacks<T>(config) ? ENTREG_INVALID
-                                                 : entreg_pool_set_callbacks(raw_, &config);
+        return detail_::set_callbacks<T>(config) ? ENTREG_INVALID : renew(config);
     }
     template <class Hooks>
     [[nodiscard]] entreg_status set_callbacks(entreg_pool_config config,
                                               Hooks &hooks) const noexcept {
-        return detail_::set_callbacks<T>(config, hooks) ? ENTREG_INVALID
-                                                        : entreg_pool_set_callbacks(raw_, &config);
+        return detail_::set_callbacks<T>(config, hooks) ? ENTREG_INVALID : renew(config);
     }
 
     /// Finalizes every entity and frees the pool. This object then refers to no pool, and its
@@ -400,6 +423,7 @@ private:
             // A vtable pointer is good throughout the program. What a copy constructor would mend,
             // such as a pointer into the payload itself, is good only in this pool.
             if (config.process_key == 0) {
+                config.key_per_pool_ = !std::is_polymorphic_v<T>;
                 config.process_key = std::is_polymorphic_v<T> ? detail_::process_key()
                                                               : detail_::fresh_key(owner.raw());
             }
@@ -410,6 +434,14 @@ private:
             const char *sentence = entreg_pool_config_problem(owner.raw(), &config);
             problem_ = sentence ? sentence : entreg_status_text(status_);
         }
+    }
+
+    entreg_status renew(const entreg_pool_config &config) const noexcept {
+        const entreg_status outcome = entreg_pool_set_callbacks(raw_, &config);
+        if (outcome == ENTREG_OK) {
+            entreg_set_copy_constructor_(raw_, detail_::copy_constructor<T>::instantiated);
+        }
+        return outcome;
     }
 
     template <class... Elements, uint32_t... Numbers>

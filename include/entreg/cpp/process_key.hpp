@@ -1,12 +1,20 @@
 // The default process_key of payloads whose bytes may hold addresses. Nothing here is for callers.
 //
-// This is the only file that reads a clock or has a static variable. It does so when such a pool is
-// made, and the result affects nothing but which snapshots the pool accepts.
+// This is the only file that reads a clock. It does so when such a pool is made, and the result
+// affects nothing but which snapshots the pool accepts.
 #ifndef ENTREG_CPP_PROCESS_KEY_HPP
 #define ENTREG_CPP_PROCESS_KEY_HPP
 
 #include <chrono>
 #include <cstdint>
+
+// For what has a static variable. Otherwise gcc would make that a unique symbol, and dlclose never
+// unloads a library that has one.
+#if defined(__GNUC__) && !defined(_WIN32)
+#define ENTREG_HIDDEN_ __attribute__((visibility("hidden")))
+#else
+#define ENTREG_HIDDEN_
+#endif
 
 namespace entreg::detail_ {
 
@@ -20,14 +28,7 @@ inline uint64_t fresh_key(const void *address) noexcept {
 
 /// A key that is the same throughout one loaded program or shared library, and differs in any
 /// other.
-///
-/// It is hidden because gcc would otherwise make `key` a unique symbol, and dlclose never unloads a
-/// library that has one.
-#if defined(__GNUC__) && !defined(_WIN32)
-__attribute__((visibility("hidden")))
-#endif
-inline uint64_t
-process_key() noexcept {
+ENTREG_HIDDEN_ inline uint64_t process_key() noexcept {
     static const uint64_t key = fresh_key(&key);
     return key;
 }

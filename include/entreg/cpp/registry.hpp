@@ -45,6 +45,18 @@ public:
     /// result is a registry, and the only temporary one that can make pools and workers.
     static detail_::wrapped_registry wrap(entreg_registry *existing) noexcept;
 
+    /// An empty registry with the configuration and the pools of `source`, for worker::copy. It may
+    /// outlive `source`, but not the hooks objects and contexts, which the two share.
+    static registry like(const registry &source) noexcept {
+        registry result(nullptr, ENTREG_INVALID);
+        result.owns_ = true;
+        result.status_ = entreg_create_like(source.raw_, &result.raw_);
+        result.problem_ = result   ? nullptr
+                          : source ? entreg_status_text(result.status_)
+                                   : "the source has not been made, or has been moved from";
+        return result;
+    }
+
     entreg_registry *raw() const noexcept { return raw_; }
     entreg_status status() const noexcept { return status_; }
     /// Why there is no registry, in static storage, or null if the status is OK.

@@ -56,10 +56,10 @@ private:
     bool limited_ = false;
 };
 
-/// The outcome of a save or a restore.
+/// The outcome of a save, a restore or a copy.
 struct [[nodiscard]] snapshot_result {
     entreg_status status;
-    /// The snapshot's length. A save that had too little room sets it too.
+    /// The snapshot's length. A save that had too little room sets it too, and a copy gives 0.
     size_t size;
     /// Why the call failed, in static storage, or null.
     const char *problem;

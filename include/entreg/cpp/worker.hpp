@@ -110,6 +110,15 @@ public:
         result.size = result ? size : 0;
         return result;
     }
+    /// Makes this worker's registry a copy of `source`. The options list this registry's pools. A
+    /// pool whose payloads need their copy constructor must have been through pool<T>::like, in
+    /// either registry.
+    snapshot_result copy(const registry &source, const snapshot_options &options = {}) noexcept {
+        snapshot_result result{};
+        const entreg_snapshot_options given = options.raw(&result.refused_tag);
+        result.status = entreg_copy(raw_, &given, source.raw(), &result.problem);
+        return result;
+    }
 
 private:
     friend class section;
