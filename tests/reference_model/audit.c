@@ -85,12 +85,16 @@ static void audit_slots(struct pool *pool) {
     audit_pool_holds(pool);
 }
 
-void audit(bool is_thorough) {
-    const char *problem = entreg_validate(model.registry);
+void validate(const entreg_registry *registry) {
+    const char *problem = entreg_validate(registry);
     if (problem) {
         fprintf(stderr, "entreg_validate: %s\n", problem);
     }
     CHECK(!problem);
+}
+
+void audit(bool is_thorough) {
+    validate(model.registry);
     audit_registry_stats();
     EACH_POOL(pool) {
         audit_pool_stats(pool);

@@ -117,14 +117,31 @@ static void on_claim(entreg_worker *worker, entreg_handle handle, void *payload,
 
 /* A payload's saved form is its bytes inverted, and padding of a length that varies. */
 
-static size_t saved_size(entreg_handle handle) {
-    return pool_of(handle)->config.payload_size + entreg_handle_index(handle) % 3;
-}
-
 static void invert(void *to, const void *from, size_t size) {
     for (size_t i = 0; i < size; i++) {
         ((uint8_t *)to)[i] = (uint8_t) ~((const uint8_t *)from)[i];
     }
+}
+
+size_t encode_payload(entreg_handle handle, const void *payload, size_t size, void *bytes,
+                      size_t room) {
+    const size_t needed = size + entreg_handle_index(handle) % 3;
+    if (needed != 0 && needed <= room) {
+        memset(bytes, 0, needed);
+        invert(bytes, payload, size);
+    }
+    return needed;
+}
+
+void fill_zeroed_payload(void *payload, size_t size, const void *from) {
+    static const uint8_t zeroes[MOST_PAYLOAD_BYTES];
+    CHECK(memcmp(payload, zeroes, size) == 0);
+    memcpy(payload, from, size);
+}
+
+void decode_payload(void *payload, size_t size, const void *bytes) {
+    fill_zeroed_payload(payload, size, bytes);
+    invert(payload, payload, size);
 }
 
 static size_t save(entreg_handle handle, const void *payload, void *bytes, size_t room) {
@@ -132,27 +149,20 @@ static size_t save(entreg_handle handle, const void *payload, void *bytes, size_
     struct slot *slot = slot_of(handle);
     CHECK(pool && slot && (resolves(slot) || slot->life == DEAD || is_handed_over(slot)));
     check_payload(pool, slot, payload);
-    const size_t size = saved_size(handle);
-    if (size != 0 && size <= room) {
-        memset(bytes, 0, size);
-        invert(bytes, payload, pool->config.payload_size);
-    }
-    return size;
+    return encode_payload(handle, payload, pool->config.payload_size, bytes, room);
 }
 
 static bool check(entreg_handle handle, const void *bytes, size_t size) {
     CHECK(bytes && pool_of(handle));
-    CHECK_EQUAL(size, saved_size(handle));
+    CHECK_EQUAL(size, encode_payload(handle, NULL, pool_of(handle)->config.payload_size, NULL, 0));
     return true;
 }
 
 static void load(entreg_handle handle, void *payload, const void *bytes, size_t size) {
-    static const uint8_t zeroes[MOST_PAYLOAD_BYTES];
     const size_t payload_size = pool_of(handle)->config.payload_size;
     /* An import gives the new handle, but the padding is that of the saved one. */
     CHECK(model.in_import ? size - payload_size < 3 : check(handle, bytes, size));
-    CHECK(memcmp(payload, zeroes, payload_size) == 0);
-    invert(payload, bytes, payload_size);
+    decode_payload(payload, payload_size, bytes);
 }
 
 /* The callbacks come in two builds, as in a game that reloads its code. Each build has its own
@@ -190,23 +200,28 @@ static void check_build(size_t build, entreg_handle handle, const void *context)
         check_build(n, handle, context);                                                           \
         load(handle, payload, bytes, size);                                                        \
     }                                                                                              \
+    static void copy_##n(entreg_handle handle, void *to, const void *from, void *context) {        \
+        check_build(n, handle, context);                                                           \
+        fill_zeroed_payload(to, pool_of(handle)->config.payload_size, from);                       \
+    }                                                                                              \
     static const entreg_pool_config build_##n = {.finalize = finalize_##n,                         \
                                                  .on_claim = on_claim_##n,                         \
                                                  .save = save_##n,                                 \
                                                  .check = check_##n,                               \
                                                  .load = load_##n,                                 \
+                                                 .copy = copy_##n,                                 \
                                                  .context = &contexts[n]}
 
 DEFINE_BUILD(0);
 DEFINE_BUILD(1);
 
-enum callback { FINALIZE = 1, ON_CLAIM = 2, SAVE = 4, CHECK_HOOK = 8, LOAD = 16 };
-enum { CALLBACKS = 5 };
+enum callback { FINALIZE = 1, ON_CLAIM = 2, SAVE = 4, CHECK_HOOK = 8, LOAD = 16, COPY = 32 };
+enum { CALLBACKS = 6 };
 
 static unsigned callbacks_in(const entreg_pool_config *config) {
     return (config->finalize ? FINALIZE : 0U) | (config->on_claim ? ON_CLAIM : 0U) |
            (config->save ? SAVE : 0U) | (config->check ? CHECK_HOOK : 0U) |
-           (config->load ? LOAD : 0U);
+           (config->load ? LOAD : 0U) | (config->copy ? COPY : 0U);
 }
 
 static void take_callbacks(entreg_pool_config *config, const entreg_pool_config *build,
@@ -216,6 +231,7 @@ static void take_callbacks(entreg_pool_config *config, const entreg_pool_config 
     config->save = wanted & SAVE ? build->save : NULL;
     config->check = wanted & CHECK_HOOK ? build->check : NULL;
     config->load = wanted & LOAD ? build->load : NULL;
+    config->copy = wanted & COPY ? build->copy : NULL;
     config->context = build->context;
 }
 
@@ -229,6 +245,7 @@ void choose_callbacks(entreg_pool_config *config, bool avoids_finalizer) {
     } else {
         config->self_contained = wanted & FINALIZE && !one_in(12);
     }
+    wanted |= one_in(4) != (wanted & FINALIZE && !config->self_contained) ? COPY : 0U;
     take_callbacks(config, &build_0, wanted);
 }
 

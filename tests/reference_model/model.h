@@ -223,7 +223,8 @@ extern const struct operation pool_operations[], worker_operations[], entity_ope
     reading_operations[], frame_operations[], link_operations[], hold_operations[],
     zone_operations[], lane_operations[], snapshot_operations[], replay_operations[],
     parent_operations[], column_operations[], trim_operations[], pool_hold_operations[],
-    churn_operations[], callback_operations[], import_operations[], difference_operations[];
+    churn_operations[], callback_operations[], import_operations[], copy_operations[],
+    difference_operations[];
 
 /* ---- choices.c ---- */
 
@@ -368,6 +369,11 @@ void follow_drain(struct pool *pool);
 /* callbacks.c */
 void choose_callbacks(entreg_pool_config *config, bool avoids_finalizer);
 bool any_pool_lacks_finalizer(void);
+/* The work of the save, load and copy hooks. */
+size_t encode_payload(entreg_handle handle, const void *payload, size_t size, void *bytes,
+                      size_t room);
+void decode_payload(void *payload, size_t size, const void *bytes);
+void fill_zeroed_payload(void *payload, size_t size, const void *from);
 /** Checks that all of a closing pool was finalized. */
 void check_finalized(const struct pool *pool);
 
@@ -449,6 +455,7 @@ void forget_snapshot(void);
 const uint8_t *saved_bytes(size_t *size);
 /** The pool with this tag as it is in the latest snapshot, or NULL. */
 const struct pool *saved_pool(uint32_t tag);
+bool config_can_be_saved(const entreg_pool_config *config);
 bool can_be_saved(struct selection selection);
 /** Whether the two have the same payloads, columns and features. */
 bool has_same_contents(const entreg_pool_config *now, const entreg_pool_config *then);
@@ -456,7 +463,15 @@ bool has_same_contents(const entreg_pool_config *now, const entreg_pool_config *
 /* differences.c */
 void forget_kept_world(void);
 
+/* copies.c */
+/** Copies what the save with this number has just saved. `bytes` is NULL if the save was busy. */
+void keep_copy(struct selection selection, uint64_t save, const uint8_t *bytes, size_t size);
+/** A registry from which a copy does what a restore of that save would, or NULL. */
+const entreg_registry *find_copy(struct selection selection, uint64_t save);
+void forget_copies(void);
+
 /* audit.c */
+void validate(const entreg_registry *registry);
 void audit(bool is_thorough);
 
 #endif

@@ -109,6 +109,7 @@ static void trace_config(const entreg_pool_config *config) {
                   {"self_contained", config->self_contained},
                   {"finalize", config->finalize != NULL},
                   {"on_claim", config->on_claim != NULL},
+                  {"copy", config->copy != NULL},
                   {"hooks", config->save != NULL}};
     TRACE(NULL, "pool_create");
     for (size_t i = 0; i < COUNT_OF(fields); i++) {

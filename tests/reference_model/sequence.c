@@ -6,11 +6,13 @@
 struct model model;
 
 static const struct operation *const areas[] = {
-    pool_operations,     worker_operations,   entity_operations,     reading_operations,
-    frame_operations,    link_operations,     hold_operations,       zone_operations,
-    lane_operations,     snapshot_operations, replay_operations,     parent_operations,
-    column_operations,   trim_operations,     pool_hold_operations,  churn_operations,
-    callback_operations, import_operations,   difference_operations, NULL};
+    pool_operations,     worker_operations,     entity_operations,
+    reading_operations,  frame_operations,      link_operations,
+    hold_operations,     zone_operations,       lane_operations,
+    snapshot_operations, replay_operations,     parent_operations,
+    column_operations,   trim_operations,       pool_hold_operations,
+    churn_operations,    callback_operations,   import_operations,
+    copy_operations,     difference_operations, NULL};
 
 static struct operation operations[UINT8_MAX + 1];
 static uint32_t operation_count;
@@ -103,6 +105,7 @@ void sequence_run(const struct sequence *sequence, const entreg_reclaimer *recla
     }
     close_registry();
     forget_snapshot();
+    forget_copies();
     forget_kept_world();
     forget_histories();
 }

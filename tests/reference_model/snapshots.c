@@ -1,11 +1,12 @@
-/* Saving and restoring. The model keeps a copy of its own world beside the latest snapshot. */
+/* Saving and restoring, and copying back. The model keeps its own world beside the latest snapshot.
+ */
 #include "model.h"
 
 static struct snapshot {
     uint8_t *bytes;
     size_t size;
     struct selection selection;
-    uint64_t hash, pool_hashes[POOLS];
+    uint64_t number, hash, pool_hashes[POOLS];
     struct world world;
 } saved;
 
@@ -23,9 +24,13 @@ static void *copy_of(const void *bytes, size_t size) {
     return memcpy(copy, bytes, size);
 }
 
+bool config_can_be_saved(const entreg_pool_config *config) {
+    return !config->finalize || config->save || config->self_contained;
+}
+
 bool can_be_saved(struct selection selection) {
     EACH_SELECTED(pool, selection) {
-        if (pool->config.finalize && !pool->config.save && !pool->config.self_contained) {
+        if (!config_can_be_saved(&pool->config)) {
             return false;
         }
     }
@@ -61,6 +66,8 @@ void finish_frame(struct worker *worker, struct selection selection) {
 }
 
 static void keep_world(struct selection selection) {
+    static uint64_t saves;
+    saved.number = ++saves;
     saved.selection = selection;
     saved.hash = entreg_hash(model.registry);
     saved.world = model.world;
@@ -83,6 +90,9 @@ bool save_pools(const struct worker *worker, struct selection selection) {
     const entreg_status status = entreg_save_with(worker->real, &options, NULL, 0, &size, &problem);
     answered("save", status, (allowed & ~(unsigned)OK) | (allowed & OK ? FULL : 0U));
     CHECK(problem && (size != 0) == (status == ENTREG_FULL));
+    if (status == ENTREG_BUSY && one_in(2)) {
+        keep_copy(selection, 0, NULL, 0);
+    }
     if (status != ENTREG_FULL) {
         return false;
     }
@@ -109,6 +119,9 @@ bool save_pools(const struct worker *worker, struct selection selection) {
     CHECK(memcmp(saved.bytes, again, size) == 0);
     free(again);
     keep_world(selection);
+    if (one_in(2)) {
+        keep_copy(selection, saved.number, saved.bytes, saved.size);
+    }
     return true;
 }
 
@@ -261,14 +274,17 @@ void restore_pools(const struct worker *worker, struct selection selection, bool
     EACH_SELECTED(pool, selection) {
         pool->is_closing = allowed & OK;
     }
-    TRACE(worker, "restore%s", is_damaged ? " a damaged copy" : "");
+    const entreg_registry *copy = is_damaged ? NULL : find_copy(selection, saved.number);
+    const char *call = copy ? "copy" : "restore";
+    TRACE(worker, "%s%s", call, is_damaged ? " damaged bytes" : "");
     trace_selection(selection);
     const entreg_status status =
-        selection.count != 0 ? entreg_restore_with(worker->real, &options, bytes, size, &problem)
-                             : entreg_restore(worker->real, bytes, size, &problem);
+        copy                   ? entreg_copy(worker->real, &options, copy, &problem)
+        : selection.count != 0 ? entreg_restore_with(worker->real, &options, bytes, size, &problem)
+                               : entreg_restore(worker->real, bytes, size, &problem);
     free(bytes);
     TRACE_MORE("%s%s", problem ? ": " : "", problem ? problem : "");
-    const bool ok = answered("restore", status, allowed);
+    const bool ok = answered(call, status, allowed);
     CHECK(ok ? !problem : problem && *problem);
     EACH_POOL(pool) {
         pool->is_closing = false;
@@ -349,8 +365,9 @@ static void swap_snapshots(struct snapshot *other) {
  *  that has those entities. */
 static void roll_back(struct worker *worker, struct pool *pool) {
     const struct selection selection = select_only(pool);
-    finish_frame(worker, selection);
-    if (!save_pools(worker, selection)) {
+    const struct selection kept = one_in(2) ? selection : ALL_POOLS; /* A copy back needs all. */
+    finish_frame(worker, kept);
+    if (!save_pools(worker, kept)) {
         return;
     }
     for (uint32_t spawns = choose(4); spawns > 0; spawns--) {
@@ -364,7 +381,7 @@ static void roll_back(struct worker *worker, struct pool *pool) {
     adopt_into(worker, pool);
     struct snapshot other = {0};
     swap_snapshots(&other);
-    const bool comes_back = one_in(3) && save_pools(worker, selection);
+    const bool comes_back = one_in(3) && save_pools(worker, kept);
     swap_snapshots(&other);
     restore_pools(worker, selection, false);
     for (uint32_t spawns = choose(4); spawns > 0; spawns--) {
