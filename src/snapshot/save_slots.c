@@ -62,6 +62,9 @@ static struct slot_mask used_slots(const struct slot_table *table, uint32_t grou
 static void hash_group(struct writer *out, const struct slot_table *table, uint32_t group) {
     struct slot_mask used = used_slots(table, group);
     put_mask(out, used);
+    while (UNLIKELY(out->tap) && used.bits != 0) { /* The faster loop below would bypass it. */
+        put_u32(out, entry_of(peek_word(table, mask_pop(&used)), true));
+    }
     put_bytes(out, count_bits(used.bits) * sizeof(uint32_t));
     uint64_t hash = out->hash;
     while (used.bits != 0) {
