@@ -136,7 +136,10 @@ void er_waiting_restore(struct reader *in, entreg_pool *pool, bool allow_changes
         for (uint32_t index = NO_SLOT; read_request(in, subject, &index, &request) &&
                                        expect(in, index < pool->marks.extent);) {
             const struct group_marks *marks = &pool->marks.groups[index / GROUP_SLOTS];
-            expect(in, ((marks->alive | marks->pending) & bit_at(index)) != 0);
+            /* Nothing can claim or move a pending entity. It has only what an import left it. */
+            const bool may_be_pending = subject == OF_PARENT || request.kind == WEAK_REQUEST;
+            expect(in,
+                   ((marks->alive | (may_be_pending ? marks->pending : 0)) & bit_at(index)) != 0);
             require(in, allow_changes || takes_requests(pool, subject),
                     subject == OF_CLAIM
                         ? "the snapshot has claims for a pool without on_claim, which needs "
@@ -144,7 +147,7 @@ void er_waiting_restore(struct reader *in, entreg_pool *pool, bool allow_changes
                         : INCONSISTENT);
             if (in->applying && takes_requests(pool, subject)) {
                 set_request(pool, subject, index, request);
-            } else if (in->applying && subject == OF_CLAIM && (marks->alive & bit_at(index))) {
+            } else if (in->applying && subject == OF_CLAIM) {
                 /* Some claim would have won, so the next tick still kills the entity. */
                 set_state(table_of(pool), index, SLOT_DYING,
                           word_generation(peek_word(table_of(pool), index)));
