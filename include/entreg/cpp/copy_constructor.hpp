@@ -30,6 +30,7 @@ struct ENTREG_HIDDEN_ copy_constructor {
     static inline entreg_copy_constructor_ instantiated = nullptr;
 
 private:
+    // NOLINTNEXTLINE(bugprone-exception-escape): it must end the program, and not unwind through C
     static void call(void *to, const void *from) noexcept {
         ::new (to) T(detail_::object_at<T>(from));
     }
