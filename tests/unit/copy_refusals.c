@@ -93,7 +93,8 @@ Test(copy_refusals, each_mismatch_of_a_pool_has_its_sentence) {
         {{.payload_size = 8}, with_ledger(&ledger, (entreg_pool_config){0}), "self_contained"},
         {with_decimal_hooks((entreg_pool_config){0}),
          with_ledger(&ledger, with_decimal_hooks((entreg_pool_config){0})), "self_contained"},
-        {{0}, {.immovable_ = true}, "not trivially copyable"},
+        {{0}, {.immovable_ = true}, "type"},
+        {{.immovable_ = true}, {.immovable_ = true}, "cannot be copied as bytes"},
     };
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         assert_mismatch(cases[at].one, cases[at].other, cases[at].phrase);
