@@ -144,6 +144,14 @@ ORACLE_FAULTS = [
     Fault(stress("together"), "a trim discards tables that the tick still needs",
           "src/slots/trim.c", "|| tick_is_done_with(slots, array, range, ticking)",
           "|| tick_is_done_with(slots, array, range, ticking) || true"),
+    Fault(stress("copies", build="tsan"), "a copy reads the source's words without atomics",
+          "src/slots/slots_copy.c", "peek_word(from, index)",
+          "*(const uint32_t *)word_at(from, index)"),
+    Fault(stress("copies"), "a copy takes the slots that are ready for dead",
+          "src/slots/slots_copy.c", "free_ready_slots(&to->table, from);",
+          "(void)free_ready_slots;"),
+    Fault(stress("copies"), "a save keeps other saves out", "src/base/sync.h",
+          "(old = sync_load(flag, RELAXED)) != 1;", "(old = sync_load(flag, RELAXED)) == 0;"),
 ]
 
 SOAK_FAULTS = [
