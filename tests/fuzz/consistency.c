@@ -22,7 +22,7 @@ void check_valid(const struct scene *scene) {
              entreg_next(&iter); alive++) {
             CHECK(iter.handle == latest_handle(ledger, entreg_handle_index(iter.handle)));
         }
-        CHECK(stats_of(ledger).alive == alive && stats_of(ledger).reserved == 0);
+        CHECK(stats_of(ledger).alive == alive);
     }
     entreg_leave(section);
 }
@@ -74,7 +74,7 @@ static void check_refill(struct scene *scene, struct ledger *ledger) {
     uint32_t ticks = scene->config.lag_ticks + 4;
     for (uint32_t i = 0; scene->config.tick_budget != 0 && i < scene->pool_count; i++) {
         const entreg_pool_stats stats = stats_of(&scene->ledgers[i]);
-        ticks += (stats.waiting + stats.alive) / scene->config.tick_budget + 1;
+        ticks += (stats.waiting + stats.alive + stats.reserved) / scene->config.tick_budget + 1;
     }
     for (; ticks > 0; ticks--) {
         CHECK(entreg_tick(scene->worker, 0) == ENTREG_OK);
@@ -93,6 +93,7 @@ void check_plays_on(struct scene *scene) {
     check_valid(scene);
     check_round_trip(scene);
     scene_play(scene, 2, 3);
+    scene_request(scene, 3);
     check_valid(scene);
     check_round_trip(scene);
     for (uint32_t i = 0; i < scene->pool_count; i++) {

@@ -19,6 +19,12 @@ static void finalize(entreg_worker *worker, entreg_handle handle, void *payload,
     ledger->finalized++;
 }
 
+static void on_claim(entreg_worker *worker, entreg_handle handle, void *payload, uint64_t claim,
+                     void *context) {
+    (void)worker, (void)payload, (void)claim;
+    CHECK(handle == latest_handle(context, entreg_handle_index(handle)));
+}
+
 /* A payload's saved form is its bytes up to the last that is not zero. */
 
 static size_t save(entreg_handle handle, const void *payload, void *bytes, size_t room,
@@ -98,6 +104,7 @@ static void add_pool(struct scene *scene, entreg_pool_config config) {
         config.payload_size += 2;
         config.upgrade = upgrade;
     }
+    config.on_claim = layout & DETERMINISTIC && !(layout & PATCHED) ? on_claim : NULL;
     config.journal = (layout & WITH_JOURNAL) != 0;
     config.parents = (layout & WITH_PARENTS) != 0;
     config.lane_quota = layout & DETERMINISTIC ? config.capacity / (2 * scene->config.lanes) : 0;
@@ -194,8 +201,9 @@ void scene_close(struct scene *scene) {
     uint64_t expected[MOST_POOLS] = {0};
     for (uint32_t i = 0; i < scene->pool_count; i++) {
         const entreg_pool_stats stats = stats_of(&scene->ledgers[i]);
-        expected[i] = scene->ledgers[i].finalized +
-                      (scene->ledgers[i].config.finalize ? stats.alive + stats.waiting : 0);
+        expected[i] =
+            scene->ledgers[i].finalized +
+            (scene->ledgers[i].config.finalize ? stats.alive + stats.waiting + stats.reserved : 0);
     }
     CHECK(entreg_detach(scene->worker) == ENTREG_OK);
     CHECK(entreg_destroy(scene->registry) == ENTREG_OK);
@@ -296,6 +304,20 @@ void scene_play(struct scene *scene, uint64_t seed, uint32_t frames) {
         CHECK(entreg_tick(scene->worker, random_below(&seed, 300)) == ENTREG_OK);
     }
     act_in_each_pool(scene, &seed, false);
+}
+
+void scene_request(struct scene *scene, uint64_t seed) {
+    act_in_each_pool(scene, &seed, true);
+    for (struct ledger *ledger = scene->ledgers; ledger < scene->ledgers + scene->pool_count;
+         ledger++) {
+        entreg_kill_at_tick(scene->worker, any_entity(ledger->pool, &seed));
+        entreg_claim_kill(scene->worker, any_entity(ledger->pool, &seed), seed);
+        entreg_handle handle;
+        if (entreg_reserve(scene->worker, ledger->pool, &handle, NULL) == ENTREG_OK) {
+            note_issue(ledger, handle);
+            CHECK_OK(entreg_publish_at_tick(scene->worker, handle));
+        }
+    }
 }
 
 struct snapshot scene_save(const struct scene *scene) {

@@ -17,7 +17,7 @@ enum {
     WITH_PARENTS = 64,
     WITH_HISTORY = 128, /* Destroyed pools have left a floor and a history. */
     WITH_BUDGET = 256,  /* A deterministic registry has a tick_budget that leaves slots overdue. */
-    PATCHED = 512,      /* The pools have grown, and have other columns. */
+    PATCHED = 512,      /* The pools have grown, and have other columns and no on_claim. */
     UPGRADED = 1024,    /* The pools have another version and larger payloads. */
     LIKE_SAMPLE = 2048  /* The pools are those of a sample in tests/unit/data. */
 };
@@ -51,6 +51,9 @@ void note_issue(struct ledger *ledger, entreg_handle handle);
 entreg_status scene_spawn(struct scene *scene, struct ledger *ledger);
 /** Spawns, kills, moves, sets parents and ticks. It ends with deaths since the last tick. */
 void scene_play(struct scene *scene, uint64_t seed, uint32_t frames);
+
+/** Leaves requests of every kind waiting for the tick. */
+void scene_request(struct scene *scene, uint64_t seed);
 
 entreg_handle latest_handle(const struct ledger *ledger, uint32_t index);
 entreg_pool_stats stats_of(const struct ledger *ledger);

@@ -133,6 +133,9 @@ static void write_scene(const char *folder, uint32_t seed) {
     const bool as_version_1 = seed % 3 == 0;
     scene_open(&scene, random_below(&random, as_version_1 ? WITH_COLUMNS : PATCHED));
     scene_play(&scene, seed, frames[seed % 4]);
+    if (seed % 3 == 1) {
+        scene_request(&scene, seed);
+    }
     const struct snapshot snapshot = scene_save(&scene);
     struct writer out = {.bytes = bytes, .room = sizeof bytes};
     put_u32(&out, choose_call(scene.layout, &random));

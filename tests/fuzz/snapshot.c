@@ -117,13 +117,22 @@ static void check_refused(struct trial *trial, entreg_status status, const char 
     check_valid(scene);
 }
 
+/** What a snapshot's header counts: not the dying, but those that wait to be published. */
+static uint32_t count_living(const struct ledger *ledger) {
+    uint32_t count = stats_of(ledger).reserved;
+    for (uint32_t index = 0; index < ledger->config.capacity; index++) {
+        count += entreg_is_alive(ledger->pool, latest_handle(ledger, index));
+    }
+    return count;
+}
+
 static void try_restore(struct trial *trial) {
     struct scene *scene = &trial->scene;
     uint32_t alive[MOST_POOLS] = {0};
     for (uint32_t i = 0; i < scene->pool_count; i++) {
         const struct ledger *ledger = &scene->ledgers[i];
         alive[i] = is_chosen(trial, ledger->pool) ? alive_in_snapshot(trial, ledger->config.tag)
-                                                  : stats_of(ledger).alive;
+                                                  : count_living(ledger);
     }
     const char *problem;
     const entreg_status status = entreg_restore_with(
@@ -136,7 +145,10 @@ static void try_restore(struct trial *trial) {
     CHECK(!problem && trial->refused_tag == 0 && trial->is_listed);
     scene_read_ledgers(scene);
     for (uint32_t i = 0; i < scene->pool_count; i++) {
-        CHECK(stats_of(&scene->ledgers[i]).alive == alive[i]);
+        /* In a pool without on_claim, the claimed become dying. */
+        const uint32_t living = count_living(&scene->ledgers[i]);
+        CHECK(living == alive[i] || (living < alive[i] && trial->options.allow_changes &&
+                                     !scene->ledgers[i].config.on_claim));
         if (!is_chosen(trial, scene->ledgers[i].pool)) {
             check_pool_untouched(trial, i);
         }
