@@ -24,8 +24,10 @@ ENTREG_API entreg_pool *entreg_pool_like(const entreg_registry *registry, const 
  *  `options` may be NULL. Its `pools` are those of the worker's registry, and `allow_changes` has
  *  no effect. The two registries must have the same *shape*: equal lanes and lag_ticks, and pools
  *  with the same tags. Each pair of pools must have the same capacity, payload_size, version,
- *  generation_bits, fixed_slots, min_free, max_loaded_zones and columns, and the same use of the
- *  journal, parents, on_claim and `copy`. With `pools`, only those pools count.
+ *  process_key, generation_bits, fixed_slots, min_free, max_loaded_zones and columns, and the same
+ *  use of the journal, parents, on_claim and `copy`. Their payload_align must space the payloads
+ *  equally, and a pool with a default tag must have the source's name, if that has one. With
+ *  `pools`, only those pools count.
  *
  *  A call that fails changes nothing. It returns:
  *  - ENTREG_INVALID if the shapes differ, or `source` is NULL or the worker's own registry;

@@ -186,11 +186,12 @@ void compare_twins(const struct twins *twins) {
     validate(twins->restored.registry);
     validate(twins->copied.registry);
     char difference[256];
-    if (entreg_explain_difference(twins->copied.registry, twins->restored.registry, difference,
-                                  sizeof difference) != 0) {
+    const size_t length = entreg_explain_difference(
+        twins->copied.registry, twins->restored.registry, difference, sizeof difference);
+    if (length != 0) {
         fprintf(stderr, "%s\n", difference);
-        CHECK(!"a copy differs from a restore");
     }
+    CHECK_EQUAL(length, 0);
     CHECK_EQUAL(entreg_hash(twins->copied.registry), entreg_hash(twins->restored.registry));
     compare_calls(twins);
     for (size_t at = 0; at < twins->copied.pool_count; at++) {
