@@ -260,8 +260,6 @@ private:
             {"", "EnTT's group", "columns-7/8", "entreg", "entt-group"},
             {"Zone pass", "Arrays of pointers", "zone-pass", "entreg", "arrays"},
             {"Zone move, with its tick", "Those in a locked map", "zone-move", "entreg", "arrays"},
-            {"Save", "`memcpy` of the snapshot", "snapshot", "save", "memcpy"},
-            {"Restore", "`memcpy` of the snapshot", "snapshot", "restore", "memcpy"},
         };
         // clang-format on
         for (const auto &[label, limit, workload, name, other] : rows) {

@@ -14,6 +14,10 @@ inline std::vector<uint32_t> usual_sizes(const Options &options) {
     return options.sizes_or({USUAL_SIZE, 1000000});
 }
 
+inline std::vector<uint32_t> rollback_sizes(const Options &options) {
+    return options.sizes_or({100000, 1000000});
+}
+
 /** The peaks of the studies of spikes and trims. */
 inline std::vector<uint32_t> spike_sizes(const Options &options) {
     return options.sizes_or({2000000});
@@ -67,7 +71,7 @@ inline uint32_t cliff_size(const Study &study, const Options &options) {
 }
 
 using Studier = void(const Study &study, const Options &options, Report &report);
-Studier study_memory, study_trim, study_latency, study_idle_tick, study_zones, study_snapshot,
+Studier study_memory, study_trim, study_latency, study_idle_tick, study_zones, study_rollback,
     study_children, study_columns, study_spike, study_cliff;
 template <unsigned FEATURES>
 Studier study_resident;
@@ -82,7 +86,7 @@ inline constexpr std::array<Study, 18> STUDIES = {{
     {"latency", "percentiles of single kills, spawns and ticks", study_latency},
     {"idle", "a tick with nothing to do, by capacity and population", study_idle_tick},
     {"zones", "a pass over all zones, and a move, tick included", study_zones},
-    {"snapshot", "save and restore against a memcpy of the snapshot, per entity", study_snapshot},
+    {"rollback", "copies, saves, hashes and diffs against a memcpy, per entity", study_rollback},
     {"children", "entreg_children_of for families of 1 to 16", study_children},
     {"columns", "position += velocity through entreg_next_group, per entity", study_columns},
     {"spike", "a pass over 100 survivors of a spike, and a snapshot of 1,000", study_spike},

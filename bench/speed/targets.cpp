@@ -42,6 +42,7 @@ public:
         begin_part("<!-- The targets -->");
         churn();
         others();
+        rollback();
         cliffs();
         if (met_ + missed_ != 0) {
             print_everywhere("Rows of targets: %u met, %u missed, %u not measured.\n", met_,
@@ -175,6 +176,35 @@ private:
             return ours && base ? Measured(*ours / *base) : std::nullopt;
         };
         row(table, label, topic, 1, over_base, at_most(1));
+    }
+
+    void rollback() {
+        Table table =
+            table_by_size("## Rollback", "Time over that of a `memcpy` of the world's snapshot.");
+        const auto step = [&](const char *label, const std::string &name, double limit) {
+            row(table, label, "rollback", 1, ratio("rollback", 1, name, "memcpy"), at_most(limit));
+        };
+        const auto for_comparison = [&](const char *label, const char *name) {
+            const Measure measure = ratio("rollback", 1, name, "memcpy");
+            if (std::any_of(sizes().begin(), sizes().end(), measure)) {
+                Cells cells = by_size({label, "rollback", format_threads(1)},
+                                      [&](uint32_t size) { return format_ratio(measure(size)); });
+                cells.insert(cells.end(), {"", ""});
+                table.add(cells);
+            }
+        };
+        for_comparison("The same `memcpy`, into a ring of 8 buffers", "memcpy-ring");
+        step("Keep a frame, in a ring of 8 copies", "keep", 2);
+        step("Go back 8 frames", "back", 2);
+        step("`entreg_save`", "save", 4);
+        for_comparison("The same at base", "base-save");
+        step("`entreg_restore`", "restore", 7);
+        for_comparison("The same at base", "base-restore");
+        step("`entreg_hash`", "hash", 2.5);
+        for_comparison("The same at base", "base-hash");
+        step("`entreg_diff`", "diff", 1.5);
+        step("`entreg_hash_contents`", "hash-contents", 1.5);
+        table.print();
     }
 
     void cliffs() {

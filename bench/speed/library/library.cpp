@@ -49,5 +49,5 @@ static ArrayPass *array_pass(Variant variant) {
     return passes ? passes->sum_array : nullptr;
 }
 
-const Library bench_library = {BENCH_COMMIT, opener_named, array_pass, open_entreg_zones,
-                               open_saves,   idle_ticks,   step_named};
+const Library bench_library = {BENCH_COMMIT,   opener_named, array_pass, open_entreg_zones,
+                               rollback_steps, idle_ticks,   step_named};

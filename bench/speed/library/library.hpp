@@ -34,18 +34,6 @@ public:
     virtual uint64_t pass() = 0;
 };
 
-/** A pool and its snapshot. Each step times its own work. */
-class Saves {
-public:
-    virtual ~Saves() = default;
-    virtual size_t bytes() const = 0;
-    virtual Sample copy() = 0;
-    virtual Sample save() = 0;
-    virtual Sample restore() = 0;
-    /** Fails unless a save still gives the first snapshot. */
-    virtual void audit() = 0;
-};
-
 /** Sums the marks of an array. */
 using ArrayPass = uint64_t(const Entity *entities, size_t count);
 
@@ -59,7 +47,8 @@ struct Library {
     /** The array loop from the file of an iteration variant, or NULL if its compiler is missing. */
     ArrayPass *(*array_pass)(Variant variant);
     std::unique_ptr<Zones> (*open_zones)(uint32_t size);
-    std::unique_ptr<Saves> (*open_saves)(uint32_t size);
+    /** The steps of the study of rollback, which share one world. The first is the unit. */
+    std::vector<Contestant> (*rollback_steps)(uint32_t size);
     /** A step that times ticks with nothing to do. */
     Step (*idle_ticks)(uint32_t capacity, uint32_t population);
     /** The step of the study with this name. */

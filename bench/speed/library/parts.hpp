@@ -9,7 +9,7 @@ Opener open_entreg, open_entreg_c11, open_entreg_urcu, open_entreg_huge, open_en
     open_with_features;
 
 std::unique_ptr<Zones> open_entreg_zones(uint32_t size);
-std::unique_ptr<Saves> open_saves(uint32_t size);
+std::vector<Contestant> rollback_steps(uint32_t size);
 
 Step idle_ticks(uint32_t capacity, uint32_t population);
 StepMaker list_children, hash_newly_dead, save_newly_dead, slowest_spawn, attach_workers,
