@@ -24,8 +24,10 @@ static ENTREG_ALWAYS_INLINE_ uint32_t entreg_word_(const entreg_pool *pool, size
     return ENTREG_LOAD32_(entreg_words_of_(pool) + index);
 }
 
+/* Few entities are dying, so the usual case takes one comparison. */
 static ENTREG_ALWAYS_INLINE_ bool entreg_word_matches_(uint32_t word, entreg_handle handle) {
-    return (word & ~ENTREG_WORD_DYING_) == (uint32_t)(handle >> 36);
+    const uint32_t generation = (uint32_t)(handle >> 36);
+    return ENTREG_LIKELY_(word == generation) || word - ENTREG_WORD_DYING_ == generation;
 }
 
 ENTREG_INLINE void *entreg_resolve(entreg_section section, const entreg_pool *pool,

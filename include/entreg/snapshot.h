@@ -18,8 +18,8 @@ ENTREG_BEGIN_
 /** Saves the worker's registry into `buffer`, and sets `size` to the snapshot's length. If that is
  *  more than `room`, the call returns ENTREG_FULL but still sets `size`, so you can pass NULL and 0
  *  to ask for the length. Only readers, hashes, other saves and copies from this registry may
- * overlap a save. entreg_link_follow does not count as a reader, because it can write to a payload.
- */
+ *  overlap a save. entreg_link_follow does not count as a reader, because it can write to a
+ *  payload.  */
 ENTREG_API entreg_status entreg_save(entreg_worker *worker, void *buffer, size_t room, size_t *size,
                                      const char **problem);
 
@@ -118,11 +118,11 @@ typedef struct entreg_mapping {
  *  whatever a spawn may. In a deterministic registry it uses the worker's lane.
  *
  *  It takes the entities that were waiting to be published, and leaves out those that were dying.
- * It drops the claims. Each saved pool that has living entities goes to the pool with its name. It
- * goes by tag if it has no name, or if no pool has that name and the pool with its tag has none.
- * Payloads, columns and features must match as for a restore, but sizes of tables and deterministic
- * settings need not. The `check` hook and the first call of `upgrade` get the saved handle, and the
- * hook that fills the payload gets the new one.
+ *  It drops the claims. Each saved pool that has living entities goes to the pool with its name. It
+ *  goes by tag if it has no name, or if no pool has that name and the pool with its tag has none.
+ *  Payloads, columns and features must match as for a restore, but sizes of tables and
+ *  deterministic settings need not. The `check` hook and the first call of `upgrade` get the saved
+ *  handle, and the hook that fills the payload gets the new one.
  *
  *  The new entities are left reserved, so that you can mend the handles in their payloads and
  *  columns with entreg_reserved_payload and entreg_remap. Then publish or cancel each. Publishing

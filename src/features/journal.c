@@ -142,7 +142,7 @@ static struct slot_mask births_waiting_in(const struct journal *journal, uint32_
     const struct slot_table *table = &journal->slots->table;
     struct slot_mask waiting = {taken_in(&table->taken, group) & ~journal->listed[group], group};
     if (waiting.bits != 0) {
-        waiting.bits = er_live_in(table, waiting) | slots_in_state(table, waiting, SLOT_CORPSE);
+        waiting.bits = live_in(table, waiting) | slots_in_state(table, waiting, SLOT_CORPSE);
     }
     return waiting;
 }

@@ -41,7 +41,7 @@ entreg_status er_parents_request(struct parents *parents, entreg_handle child,
     if (is_lockstep(parents->table)) {
         sync_raise(request, ~parent);
     } else {
-        /* [parent] Pairs with apply_change. */
+        /* [parent] Pairs with take_change. */
         sync_store(request, ~parent, RELEASE);
     }
     bitmap_add(&parents->ever_requested, 0, RELAXED);
@@ -51,36 +51,45 @@ entreg_status er_parents_request(struct parents *parents, entreg_handle child,
 
 /* ---- The tick ---- */
 
-static void apply_change(struct parents *parents, uint32_t index) {
-    struct family_node *node = &parents->nodes[index];
-    const uint32_t word = read_word(parents->table, index);
-    const uint32_t generation = word_generation(word);
-    if (node_is_in_use(parents, index) &&
-        (node->generation != generation ||
-         !(word_is_live(word) || is_reserved(word_state(word))))) {
-        assign_node(parents, index, 0);
-    }
-    if (word_is_live(word) && sync_load(&parents->requests[index], RELAXED) != 0) {
-        assign_node(parents, index, generation);
+/* What the tick has found in a slot. */
+struct change {
+    uint32_t word;
+    uint64_t request;
+};
+
+static struct change take_change(const struct parents *parents, uint32_t index) {
+    struct change change = {read_word(parents->table, index), 0};
+    atomic64 *request = &parents->requests[index];
+    if (word_is_live(change.word) && sync_load(request, RELAXED) != 0) {
         /* [parent] Pairs with er_parents_request. Without it a parent that is new could seem to be
          * dead. */
-        const uint64_t request = sync_swap(&parents->requests[index], 0, ACQUIRE);
-        set_parent(parents, node, effective_parent(node, request), PARENT_KEPT);
+        change.request = sync_swap(request, 0, ACQUIRE);
+    }
+    return change;
+}
+
+static void apply_change(struct parents *parents, uint32_t index, struct change change) {
+    struct family_node *node = &parents->nodes[index];
+    const uint32_t generation = word_generation(change.word);
+    if (node_is_in_use(parents, index) &&
+        !exists(parents->table, make_handle(parents->table->tag, index, node->generation))) {
+        assign_node(parents, index, 0);
+    }
+    if (change.request != 0) {
+        assign_node(parents, index, generation);
+        set_parent(parents, node, effective_parent(node, change.request), PARENT_KEPT);
         join_parent(parents->families, (struct node_name){parents->table->tag, index});
     }
 }
 
 /** Starts to fetch the nodes that a change to this slot will write. */
-static void prefetch_relatives(const struct parents *parents, uint32_t index) {
+static void prefetch_relatives(const struct parents *parents, uint32_t index, uint64_t request) {
     const struct families *families = parents->families;
-    if (word_is_live(peek_word(parents->table, index))) {
-        const entreg_handle parent =
-            requested_parent(sync_load(&parents->requests[index], RELAXED));
-        const struct parents *other = parents_of_slot(families, parent);
-        if (other) {
-            PREFETCH(word_at(other->table, entreg_handle_index(parent)));
-            PREFETCH_TO_WRITE(node_at(families, name_of(parent)));
-        }
+    const entreg_handle parent = requested_parent(request);
+    const struct parents *other = request != 0 ? parents_of_slot(families, parent) : NULL;
+    if (other) {
+        PREFETCH(word_at(other->table, entreg_handle_index(parent)));
+        PREFETCH_TO_WRITE(node_at(families, name_of(parent)));
     }
     if (node_is_in_use(parents, index)) {
         UNROLL_4
@@ -94,18 +103,23 @@ static void prefetch_relatives(const struct parents *parents, uint32_t index) {
 
 void er_parents_apply(struct parents *parents) {
     struct request_taker changed;
-    /* Each step goes through a whole batch, so that its cache misses overlap. */
+    /* Each step goes through a whole batch, so that its cache misses overlap. The atomic operations
+     * come first, because each waits for all earlier writes. */
     FOR_EACH_BATCH(changed, &parents->changed) {
         for (uint32_t at = 0; at < changed.count; at++) {
             PREFETCH(word_at(parents->table, changed.slots[at]));
             PREFETCH_TO_WRITE(&parents->requests[changed.slots[at]]);
             PREFETCH_TO_WRITE(&parents->nodes[changed.slots[at]]);
         }
+        struct change changes[REQUEST_BATCH + LISTED_BITS_ROOM];
         for (uint32_t at = 0; at < changed.count; at++) {
-            prefetch_relatives(parents, changed.slots[at]);
+            changes[at] = take_change(parents, changed.slots[at]);
         }
         for (uint32_t at = 0; at < changed.count; at++) {
-            apply_change(parents, changed.slots[at]);
+            prefetch_relatives(parents, changed.slots[at], changes[at].request);
+        }
+        for (uint32_t at = 0; at < changed.count; at++) {
+            apply_change(parents, changed.slots[at], changes[at]);
         }
     }
 }

@@ -141,7 +141,7 @@ void er_families_erase(struct families *families);
 
 void er_parents_save(struct writer *out, const struct parents *parents);
 
-/** Leaves the pool's children in no family. Call er_families_relink when all pools are
+/** It may leave children in no family. Call er_families_relink when all pools are
  *  restored. */
 void er_parents_restore(struct reader *in, struct parents *parents,
                         const struct restore_marks *marks);

@@ -12,7 +12,7 @@ static void forget_requests(struct parents *parents) {
                  flag_is_set(&parents->ever_requested) ? group_count(table) : 0, RELAXED) {
         struct slot_mask left = {taken_in(&table->taken, group), group};
         left.bits &=
-            left.bits != 0 ? ~er_live_in(table, left) | requests_in(&parents->changed, group) : 0;
+            left.bits != 0 ? ~live_in(table, left) | requests_in(&parents->changed, group) : 0;
         while (left.bits != 0) {
             parents_on_recycle(parents, mask_pop(&left));
         }
@@ -72,15 +72,28 @@ void er_parents_save(struct writer *out, const struct parents *parents) {
     put_u32(out, END_OF_LIST);
 }
 
+/** The parent's pool, if it has parents and its slots are final. Pools are restored by rising tag.
+ */
+static struct parents *restored_earlier(const struct parents *parents, entreg_handle parent) {
+    return entreg_handle_tag(parent) <= parents->table->tag
+               ? parents_of_slot(parents->families, parent)
+               : NULL;
+}
+
 static void restore_child(struct parents *parents, entreg_handle child, entreg_handle parent) {
     restore_node(parents, child);
     set_parent(parents, &parents->nodes[entreg_handle_index(child)], parent, PARENT_KEPT);
-    move_to_list(parents->families, loose_list(RELINKING), name_of(child));
+    const struct parents *other = restored_earlier(parents, parent);
+    if (other && handle_resolves(other->table, parent) && handle_resolves(parents->table, child)) {
+        join_parent(parents->families, name_of(child));
+    } else {
+        move_to_list(parents->families, loose_list(RELINKING), name_of(child));
+    }
 }
 
 /** Reads the pair after `child`, which is ENTREG_NULL at first. It returns false at the end. */
-static bool next_pair(struct reader *in, uint32_t last_generation, entreg_handle *child,
-                      entreg_handle *parent) {
+static ALWAYS_INLINE bool next_pair(struct reader *in, uint32_t last_generation,
+                                    entreg_handle *child, entreg_handle *parent) {
     const uint32_t least = *child != ENTREG_NULL ? entreg_handle_index(*child) + 1 : 0;
     const uint32_t index = get_u32(in);
     if (index == END_OF_LIST) {
@@ -94,11 +107,24 @@ static bool next_pair(struct reader *in, uint32_t last_generation, entreg_handle
                           *parent <= INT64_MAX);
 }
 
+static void prefetch_later_pair(const struct reader *in, const struct parents *parents) {
+    enum { PAIR_BYTES = 16, AHEAD = 16 * PAIR_BYTES };
+    if (in->end - in->at > AHEAD + PAIR_BYTES) {
+        const entreg_handle parent = decode_u64(in->at + AHEAD + sizeof(uint64_t));
+        const struct parents *other = restored_earlier(parents, parent);
+        if (other) {
+            PREFETCH(word_at(other->table, entreg_handle_index(parent)));
+            PREFETCH_TO_WRITE(&other->nodes[entreg_handle_index(parent)]);
+        }
+    }
+}
+
 void er_parents_restore(struct reader *in, struct parents *parents,
                         const struct restore_marks *marks) {
     for (entreg_handle child = ENTREG_NULL, parent;
          next_pair(in, parents->table->last_generation, &child, &parent);) {
         if (expect(in, entreg_handle_index(child) < marks->extent) && in->applying) {
+            prefetch_later_pair(in, parents);
             restore_child(parents, child, parent);
         }
     }

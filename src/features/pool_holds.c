@@ -35,7 +35,7 @@ entreg_pool_hold *er_pool_holds_take(struct pool_holds *holds) {
     hold->extent = 0;
     for (struct slot_mask taken;
          (taken = er_next_taken(hold->table, hold->extent, UINT32_MAX)).bits != 0;) {
-        const uint64_t live = er_live_in(hold->table, taken);
+        const uint64_t live = live_in(hold->table, taken);
         for (uint32_t half = 0; half < 2; half++) {
             /* [drop] A collector may read this in place of the last drop's zero, and must still
              * come after that drop. Unchecked: no scenario reuses a record beside a collector. */
@@ -70,6 +70,29 @@ uint32_t er_pool_holds_drop(struct pool_holds *holds, entreg_pool_hold *hold,
     }
     /* [drop] Pairs with pool_holds_in_use and take_record. */
     bitmap_remove(&holds->in_use, (uint32_t)(hold - holds->records), RELEASE);
+    return count;
+}
+
+uint32_t er_pool_holds_defer_run(const struct pool_holds *holds, uint64_t in_use,
+                                 struct log_run run) {
+    uint64_t suspects = 0; /* a bit for each place in the run */
+    for (uint64_t left = in_use; left != 0;) {
+        const atomic64 *words = holds->records[pop_bit(&left)].words;
+        for (uint32_t at = 0; at < run.count; at++) {
+            const uint32_t index = run_entry(run, at);
+            /* [drop] Pairs with the exchange in er_pool_holds_drop. */
+            const uint64_t bits = sync_load(&words[index / HOLD_WORD_SLOTS], ACQUIRE);
+            suspects |= (bits >> index % HOLD_WORD_SLOTS & 1) << at;
+        }
+    }
+    uint32_t count = 0;
+    while (suspects != 0) {
+        const uint32_t at = pop_bit(&suspects);
+        if (pool_holds_defer(holds, in_use, run_entry(run, at))) {
+            sync_store32(&run.entries[at], HOLE, RELAXED);
+            count++;
+        }
+    }
     return count;
 }
 

@@ -8,7 +8,7 @@
 #define ENTREG_POOL_HOLDS_H
 
 #include "slots/census.h"
-#include "slots/requests.h"
+#include "slots/dead.h"
 
 enum { MAX_POOL_HOLDS = 64, HOLD_WORD_SLOTS = 32 };
 
@@ -59,6 +59,11 @@ static ALWAYS_INLINE bool pool_holds_defer(const struct pool_holds *holds, uint6
     }
     return false;
 }
+
+/** The same for a whole run of a dead log, with no branch on which slots are held. It replaces the
+ *  entries that it defers with HOLEs, and returns their number. */
+uint32_t er_pool_holds_defer_run(const struct pool_holds *holds, uint64_t in_use,
+                                 struct log_run run);
 
 void er_pool_holds_validate(const struct pool_holds *holds, struct slot_census *census,
                             const char **problem);

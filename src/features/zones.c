@@ -17,7 +17,7 @@ void er_zones_carve(struct zones *zones, struct slot_table *table, struct arena 
 
 /** The request, or else the saved zone, or 0. */
 static uint64_t wanted_zone(const struct zones *zones, uint32_t index) {
-    /* [owner] Pairs with apply_zone_request. Without it entreg_zone_of could see the request
+    /* [owner] Pairs with clear_request. Without it entreg_zone_of could see the request
      * cleared and yet the old owner, and the move would seem to have vanished. */
     const uint64_t request = sync_load(&zones->table.slots[index].request, ACQUIRE);
     return request != 0 ? request : saved_zone(zones, index);
@@ -53,7 +53,8 @@ void er_zones_of(const struct zones *zones, uint32_t index, uint64_t *present, u
 
 /* ---- The tick ---- */
 
-static void apply_zone_request(struct zones *zones, uint32_t index) {
+/** Returns the request that the caller must now clear, or 0. */
+static uint64_t apply_zone_request(struct zones *zones, uint32_t index) {
     struct zone_table *table = &zones->table;
     struct zone_slot *slot = &table->slots[index];
     const uint32_t word = read_word(zones->slot_table, index);
@@ -62,12 +63,12 @@ static void apply_zone_request(struct zones *zones, uint32_t index) {
         er_zone_remove(table, index);
     }
     if (!word_is_live(word)) {
-        return;
+        return 0;
     }
     const uint64_t request = sync_load(&slot->request, RELAXED);
     const uint64_t wanted = request != 0 ? request : saved_zone(zones, index);
     if (wanted == 0) {
-        return;
+        return 0;
     }
     if (wanted != sync_load(&slot->owner, RELAXED)) {
         if (slot->zone != 0) {
@@ -79,27 +80,45 @@ static void apply_zone_request(struct zones *zones, uint32_t index) {
         sync_store(&slot->owner, wanted, RELAXED);
     }
     zones_forget_saved(zones, index);
-    /* [owner] Pairs with wanted_zone. If a request with another key has arrived meanwhile, this
-     * fails, and that request waits for the next tick. A new request with the same key is cleared,
-     * which is right because that move has just been made. */
-    sync_cas(&slot->request, request, 0, RELEASE);
+    return request;
+}
+
+static void clear_request(const struct zones *zones, uint32_t index, uint64_t request) {
+    atomic64 *word = &zones->table.slots[index].request;
+    if (is_lockstep(zones->slot_table)) {
+        sync_store(word, 0, RELAXED); /* No job overlaps the tick. */
+    } else {
+        /* [owner] Pairs with wanted_zone. If a request with another key has arrived meanwhile, this
+         * fails, and that request waits for the next tick. A new request with the same key is
+         * cleared, which is right because that move has just been made. */
+        sync_cas(word, request, 0, RELEASE);
+    }
 }
 
 void er_zones_apply(struct zones *zones) {
     const struct zone_table *table = &zones->table;
     struct request_taker changed;
-    /* Each step goes through a whole batch, so that its cache misses overlap. */
+    /* Each step goes through a whole batch, so that its cache misses overlap. The atomic operations
+     * come last, because each waits for all earlier writes. */
     FOR_EACH_BATCH(changed, &zones->changed) {
         for (uint32_t at = 0; at < changed.count; at++) {
             PREFETCH(word_at(zones->slot_table, changed.slots[at]));
-            PREFETCH_TO_WRITE(&table->slots[changed.slots[at]]);
+            PREFETCH_TO_WRITE(&table->slots[changed.slots[at]].position);
         }
         for (uint32_t at = 0; at < changed.count; at++) {
-            PREFETCH_TO_WRITE(&table->members[table->slots[changed.slots[at]].position]);
-            PREFETCH_TO_WRITE(&table->records[table->slots[changed.slots[at]].zone]);
+            const struct zone_slot *slot = &table->slots[changed.slots[at]];
+            PREFETCH_TO_WRITE(&table->members[slot->position]);
+            PREFETCH_TO_WRITE(&table->records[slot->zone]);
         }
+        uint64_t requests[REQUEST_BATCH + LISTED_BITS_ROOM];
+        uint32_t count = 0;
         for (uint32_t at = 0; at < changed.count; at++) {
-            apply_zone_request(zones, changed.slots[at]);
+            requests[count] = apply_zone_request(zones, changed.slots[at]);
+            changed.slots[count] = changed.slots[at];
+            count += requests[count] != 0;
+        }
+        for (uint32_t at = 0; at < count; at++) {
+            clear_request(zones, changed.slots[at], requests[at]);
         }
     }
 }

@@ -120,34 +120,51 @@ static uint64_t get_key(struct reader *in) {
     return key;
 }
 
-static void restore_member(struct reader *in, struct zones *zones, struct restore_marks *marks,
-                           uint32_t record, uint32_t member) {
+/** A member must be alive unless it is marked as dead, and must be in no other zone. */
+static bool check_members(struct restore_marks *marks, const uint8_t *members, uint32_t count) {
+    uint64_t wrong = 0;
+    for (size_t at = 0; at < count; at++) {
+        const uint32_t member = decode_u32(members + at * sizeof(uint32_t));
+        const uint32_t index = member & ~MEMBER_IS_DEAD;
+        if (index >= marks->extent) {
+            return false;
+        }
+        struct group_marks *group = marks_of(marks, index / GROUP_SLOTS);
+        wrong |= (group->in_zone | (index == member ? ~group->alive : 0)) & bit_at(index);
+        group->in_zone |= bit_at(index);
+    }
+    return wrong == 0;
+}
+
+static void restore_member(struct zones *zones, uint32_t record, uint32_t member) {
     struct zone_table *table = &zones->table;
     const uint32_t index = member & ~MEMBER_IS_DEAD;
-    const bool dead = index != member;
-    if (!expect(in, index < marks->extent)) {
-        return;
-    }
-    struct group_marks *group = marks_of(marks, index / GROUP_SLOTS);
-    expect(in, (~group->in_zone & (dead ? UINT64_MAX : group->alive) & bit_at(index)) != 0);
-    group->in_zone |= bit_at(index);
-    if (in->applying && dead) {
+    if (index != member) {
         /* A dead member keeps its place until the tick, or the others would end up in another
          * order. It is listed with generation 0, which never resolves. */
         er_zone_add(table, record, make_handle(zones->slot_table->tag, index, 0));
         zones_note_change(zones, index);
         er_taken_restore(zones->slot_table, (struct slot_mask){0, index / GROUP_SLOTS});
-    } else if (in->applying) {
+    } else {
         er_zone_add(table, record, handle_at(zones->slot_table, index));
         sync_store(&table->slots[index].owner, table->records[record].key + ZONE_BIAS, RELAXED);
     }
 }
 
-static void prefetch_listed(const struct zones *zones, const uint8_t *members, uint32_t count) {
-    for (uint32_t at = count; at != 0 && count - at < 256; at--) {
-        const uint32_t index = decode_u32(members + (at - 1) * sizeof(uint32_t)) & ~MEMBER_IS_DEAD;
-        PREFETCH(word_at(zones->slot_table, index));
-        PREFETCH_TO_WRITE(&zones->table.slots[index].zone);
+static void restore_zone(struct zones *zones, uint64_t key, const uint8_t *newest_first,
+                         size_t count) {
+    enum { AHEAD = 16 };
+    const uint32_t record = er_zone_record(&zones->table, key);
+    for (size_t left = count + AHEAD; left-- != 0;) {
+        if (left >= AHEAD) {
+            const uint32_t index =
+                decode_u32(newest_first + (left - AHEAD) * sizeof(uint32_t)) & ~MEMBER_IS_DEAD;
+            PREFETCH(word_at(zones->slot_table, index));
+            PREFETCH_TO_WRITE(&zones->table.slots[index].zone);
+        }
+        if (left < count) {
+            restore_member(zones, record, decode_u32(newest_first + left * sizeof(uint32_t)));
+        }
     }
 }
 
@@ -165,13 +182,10 @@ void er_zones_restore(struct reader *in, struct zones *zones, struct restore_mar
     for (uint32_t count; (count = get_u32(in)) != END_OF_LIST;) {
         const uint64_t key = get_key(in);
         const uint8_t *newest_first = get_bytes(in, (uint64_t)count * sizeof(uint32_t));
-        const uint32_t record = in->applying && count != 0 ? er_zone_record(&zones->table, key) : 0;
-        if (in->applying) {
-            prefetch_listed(zones, newest_first, count);
-        }
-        while (newest_first && !in->problem && count != 0) {
-            restore_member(in, zones, marks, record,
-                           decode_u32(newest_first + --count * sizeof(uint32_t)));
+        if (!in->applying) {
+            expect(in, newest_first && check_members(marks, newest_first, count));
+        } else if (count != 0) {
+            restore_zone(zones, key, newest_first, count);
         }
     }
 }

@@ -100,8 +100,8 @@ uint32_t er_dead_count_stale(struct slots *slots, uint32_t number, uint64_t tick
     return log_distance(&slots->blocks, log_taken(&dead->log), dead->freed_by[1]);
 }
 
-bool er_dead_add_hole(struct slots *slots) {
-    return sync_add(&slots->dead.holes, 1, RELAXED) >= slots->dead.most_holes;
+bool er_dead_add_holes(struct slots *slots, uint32_t count) {
+    return sync_add(&slots->dead.holes, count, RELAXED) + count > slots->dead.most_holes;
 }
 
 /* ---- The ready slots ---- */

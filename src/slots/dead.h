@@ -103,9 +103,9 @@ static inline void dead_log_free_to(struct dead_log *dead, log_cursor cursor) {
 /** How many of the ready slots have waited since before the last tick but one. */
 uint32_t er_dead_count_stale(struct slots *slots, uint32_t number, uint64_t ticks);
 
-/** Counts a new hole before its entry becomes ready. It returns whether the pool now has so many
+/** Counts new holes before their entries become ready. It returns whether the pool now has so many
  *  that the caller must spill its log, which keeps the number of blocks bounded. */
-bool er_dead_add_hole(struct slots *slots);
+bool er_dead_add_holes(struct slots *slots, uint32_t count);
 
 /* ---- The ready slots. These are lock-free ---- */
 

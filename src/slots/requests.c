@@ -20,6 +20,7 @@ static void take_word(struct request_taker *taker, uint32_t level, uint32_t numb
 void er_requests_begin(struct request_taker *taker, const struct requests *set) {
     taker->set = set;
     memset(taker->bits, 0, sizeof taker->bits);
+    memset(taker->base, 0, sizeof taker->base);
     if (requests_wait(set)) {
         take_word(taker, set->top, 0);
     }

@@ -161,7 +161,7 @@ uint64_t er_words_in(const struct slot_table *table, struct slot_mask candidates
 
 /** The same for those that resolve. Inside a section, the caller may then use their payloads and
  *  columns. */
-static inline uint64_t er_live_in(const struct slot_table *table, struct slot_mask candidates) {
+static inline uint64_t live_in(const struct slot_table *table, struct slot_mask candidates) {
     return er_words_in(table, candidates, 1, make_word(SLOT_DEAD, 0));
 }
 

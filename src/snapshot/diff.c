@@ -193,7 +193,7 @@ uint32_t entreg_diff_step_(const entreg_pool *before, const entreg_pool *after, 
         uint64_t live[2] = {0, 0};
         for (size_t side = 0; side < 2; side++) {
             if (next[side] / GROUP_SLOTS == group) {
-                live[side] = er_live_in(tables[side], taken[side]);
+                live[side] = live_in(tables[side], taken[side]);
                 next[side] = (group + 1) * GROUP_SLOTS;
             }
         }

@@ -104,7 +104,7 @@ uint64_t entreg_hash_contents(const entreg_pool *pool, uint32_t first, uint32_t 
     uint64_t sum = 0;
     for (struct slot_mask taken; pool && (taken = er_next_taken(table_of(pool), first, end)).bits;
          first = (taken.group + 1) * GROUP_SLOTS) {
-        taken.bits = er_live_in(table_of(pool), taken);
+        taken.bits = live_in(table_of(pool), taken);
         sum += hash_entities(pool, taken);
     }
     return sum;

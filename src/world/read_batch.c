@@ -24,7 +24,8 @@ static ALWAYS_INLINE size_t resolve_the_rest(struct batch_read call, bool with_p
         if (with_positions) {
             call.positions[call.found] = (uint32_t)call.done;
         }
-        call.found += entreg_word_matches_(read_word(call.table, (uint32_t)index), handle);
+        call.found += (read_word(call.table, (uint32_t)index) & ~ENTREG_WORD_DYING_) ==
+                      handle >> GENERATION_SHIFT;
     }
     return call.found;
 }

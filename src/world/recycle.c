@@ -128,7 +128,7 @@ static ALWAYS_INLINE size_t visit_due(entreg_worker *worker, entreg_pool *pool, 
             freed += outcome == SLOT_IS_REUSABLE;
             if (UNLIKELY(outcome != SLOT_IS_REUSABLE)) {
                 sync_store32(&run.entries[at], HOLE, RELAXED);
-                must_spill |= er_dead_add_hole(&pool->slots);
+                must_spill |= er_dead_add_holes(&pool->slots, 1);
             }
             if (work.finalize) { /* The next finalizer may be slow, or may spawn. */
                 make_ready(pool, cache, dead, freed, cursor_plus(run.start, at + 1));
@@ -136,9 +136,31 @@ static ALWAYS_INLINE size_t visit_due(entreg_worker *worker, entreg_pool *pool, 
             }
         }
         make_ready(pool, cache, dead, freed, cursor_plus(run.start, at));
+        /* The bitmap hands out neighbours together, which then share the features' cache lines. */
+        if (UNLIKELY(must_spill) || (work.clear && notes_changes(pool))) {
+            er_dead_spill(&pool->slots, number, UINT32_MAX);
+        }
+    }
+    return count;
+}
+
+/** What visit_due does, for a pool whose only work is its pool holds. */
+static size_t pass_held(entreg_worker *worker, entreg_pool *pool, uint32_t number,
+                        struct log_range due, size_t budget, uint64_t holds) {
+    struct worker_cache *cache = cache_of(pool, worker);
+    size_t count = 0;
+    while (due.left != 0 && count < budget) {
+        const struct log_run run =
+            er_range_next(&due, budget - count < MAX_RUN ? (uint32_t)(budget - count) : MAX_RUN);
+        const uint32_t held = er_pool_holds_defer_run(&pool->pool_holds, holds, run);
+        count_events(&pool->slots, cache, false, EVENT_DEFER, held);
+        const bool must_spill = held != 0 && er_dead_add_holes(&pool->slots, held);
+        make_ready(pool, cache, &pool->slots.caches[number].dead, run.count - held,
+                   cursor_plus(run.start, run.count));
         if (UNLIKELY(must_spill)) {
             er_dead_spill(&pool->slots, number, UINT32_MAX);
         }
+        count += run.count - held;
     }
     return count;
 }
@@ -149,13 +171,11 @@ size_t er_recycle_due(entreg_worker *worker, entreg_pool *pool, uint32_t number,
     if (work.holds || work.unusable || work.clear || (work.finalize && work.pool_holds != 0)) {
         return visit_due(worker, pool, number, due, budget, work);
     }
-    /* The compiler makes a shorter loop for each of the two common cases. */
-    if (work.finalize) {
+    if (work.finalize) { /* The compiler makes a shorter loop for this common case. */
         return visit_due(worker, pool, number, due, budget, (struct slot_work){.finalize = true});
     }
     if (work.pool_holds != 0) {
-        return visit_due(worker, pool, number, due, budget,
-                         (struct slot_work){.pool_holds = work.pool_holds});
+        return pass_held(worker, pool, number, due, budget, work.pool_holds);
     }
     struct dead_log *dead = &pool->slots.caches[number].dead;
     const uint32_t count = due.left < budget ? due.left : (uint32_t)budget;
