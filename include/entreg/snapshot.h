@@ -19,7 +19,7 @@ ENTREG_BEGIN_
  *  more than `room`, the call returns ENTREG_FULL but still sets `size`, so you can pass NULL and 0
  *  to ask for the length. Only readers, hashes, other saves and copies from this registry may
  *  overlap a save. entreg_link_follow does not count as a reader, because it can write to a
- *  payload.  */
+ *  payload. */
 ENTREG_API entreg_status entreg_save(entreg_worker *worker, void *buffer, size_t room, size_t *size,
                                      const char **problem);
 

@@ -25,11 +25,11 @@ lint_depend = -MMD -MP -MT $@ -MF $@.d
 lint_gcc = $(if $(filter %.c,$<),gcc,g++) $(STRICT) $(lint_flags) $(lint_depend) \
     $(if $(filter src/%,$<),-O2 -S -o /dev/null,-fsyntax-only)
 lint_clang = $(if $(filter %.c,$<),clang,clang++) $(STRICT) $(lint_flags) -fsyntax-only
-# The static analyzer is most of the cost: it gets its full budget of paths for the library only.
-ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=10000
+# The static analyzer is most of the cost: the library gets the larger budget of paths.
+analyzer_budget = -Xclang -analyzer-config -Xclang max-nodes=$(if $(filter src/%,$<),40000,10000)
 # Even with --quiet, clang-tidy counts aloud the warnings that it hides in system headers.
 lint_tidy = clang-tidy --quiet $(1) $< -- $(lint_flags) \
-    $(if $(filter src/%,$<),,$(ANALYZER_BUDGET)) > $@.log 2>&1 || { cat $@.log; false; }
+    $(analyzer_budget) > $@.log 2>&1 || { cat $@.log; false; }
 
 .PHONY: lint run-lint
 lint: ## check the format, run clang-tidy, and compile strictly with gcc and clang

@@ -83,16 +83,11 @@ static uint64_t apply_zone_request(struct zones *zones, uint32_t index) {
     return request;
 }
 
-static void clear_request(const struct zones *zones, uint32_t index, uint64_t request) {
-    atomic64 *word = &zones->table.slots[index].request;
-    if (is_lockstep(zones->slot_table)) {
-        sync_store(word, 0, RELAXED); /* No job overlaps the tick. */
-    } else {
-        /* [owner] Pairs with wanted_zone. If a request with another key has arrived meanwhile, this
-         * fails, and that request waits for the next tick. A new request with the same key is
-         * cleared, which is right because that move has just been made. */
-        sync_cas(word, request, 0, RELEASE);
-    }
+static void clear_request(struct zone_slot *slot, uint64_t request) {
+    /* [owner] Pairs with wanted_zone. If a request with another key has arrived meanwhile, this
+     * fails, and that request waits for the next tick. A new request with the same key is cleared,
+     * which is right because that move has just been made. */
+    sync_cas(&slot->request, request, 0, RELEASE);
 }
 
 void er_zones_apply(struct zones *zones) {
@@ -118,7 +113,7 @@ void er_zones_apply(struct zones *zones) {
             count += requests[count] != 0;
         }
         for (uint32_t at = 0; at < count; at++) {
-            clear_request(zones, changed.slots[at], requests[at]);
+            clear_request(&table->slots[changed.slots[at]], requests[at]);
         }
     }
 }

@@ -82,26 +82,27 @@ static void read_entries(struct snapshot_reader *in, struct saved_group *group, 
     const uint32_t at_last = known & ~(1U << SAVED_FREE);
     uint64_t in_state[16] = {0};
     bool good = true;
-    const uint8_t *entry = group->entries;
     /* Most are alive, and one comparison checks both the state and the generation of those. */
     const uint32_t least_alive = (uint32_t)SAVED_ALIVE << SAVED_STATE_SHIFT | (floor + 1);
-    struct listed_entry {
-        uint64_t bit;
-        const uint8_t *entry;
-    } others[GROUP_SLOTS];
+    uint8_t places[GROUP_SLOTS] = {0}; /* of the others, in the list and in the group */
+    uint8_t steps[GROUP_SLOTS] = {0};
     uint32_t count = 0;
-    for (uint64_t left = group->listed; left != 0; left &= left - 1, entry += sizeof(uint32_t)) {
-        others[count] = (struct listed_entry){left & (0 - left), entry};
-        count += decode_u32(entry) - least_alive >= last - floor;
+    uint64_t left = group->listed;
+    for (size_t place = 0; left != 0; place++) {
+        places[count] = (uint8_t)place;
+        steps[count] = (uint8_t)pop_bit(&left);
+        count +=
+            decode_u32(group->entries + place * sizeof(uint32_t)) - least_alive >= last - floor;
     }
     uint64_t alive = group->listed;
     for (uint32_t at = 0; at < count; at++) {
-        const uint32_t state = decode_u32(others[at].entry) >> SAVED_STATE_SHIFT;
-        const uint32_t generation = entry_generation(others[at].entry);
+        const uint8_t *entry = group->entries + places[at] * sizeof(uint32_t);
+        const uint32_t state = decode_u32(entry) >> SAVED_STATE_SHIFT;
+        const uint32_t generation = entry_generation(entry);
         good &= generation - floor - 1 < last - floor;
         good &= ((generation == last ? at_last : before_last) >> state & 1) != 0;
-        in_state[state] |= others[at].bit;
-        alive &= ~others[at].bit;
+        in_state[state] |= bit_at(steps[at]);
+        alive &= ~bit_at(steps[at]);
     }
     expect(&in->stream, good);
     group->in_state[SLOT_ALIVE] = alive;

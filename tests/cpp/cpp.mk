@@ -55,6 +55,6 @@ test-cpp-warnings:
 test-cpp-reload: $(RELOAD)/host $(RELOAD_PLUGINS)
 	@$< $(RELOAD)/c_plugin with_finalizer && $< $(RELOAD)/cpp_plugin with_destructor with_hooks
 
-TEST_TARGETS += test-cpp-clang test-cpp-warnings test-cpp-inlined
-MORE_TEST_TARGETS += test-cpp-threads test-cpp-asan test-cpp-vtables test-cpp-reload
+TEST_TARGETS += test-cpp-warnings test-cpp-inlined
+MORE_TEST_TARGETS += test-cpp-clang test-cpp-threads test-cpp-asan test-cpp-vtables test-cpp-reload
 TEST_PACKAGES += g++ clang

@@ -196,9 +196,8 @@ FAULTS = [
 
     # ---- Parents ----
     Fault(verify("parent"), "the tick reads a request and then clears it", "src/features/parents.c",
-          "sync_swap(&parents->requests[index], 0, ACQUIRE);",
-          "sync_load(&parents->requests[index], ACQUIRE);"
-          " sync_store(&parents->requests[index], 0, RELAXED);"),
+          "sync_swap(request, 0, ACQUIRE);",
+          "sync_load(request, ACQUIRE); sync_store(request, 0, RELAXED);"),
     Fault(verify("parent"), "a requester opens no section", "src/world/parent_calls.c",
           "open_section(worker);...close_section(worker);", "..."),
     Fault(verify("parent"), "the tick applies requests outside a section", "src/world/tick_steps.c",
