@@ -169,11 +169,11 @@ inline constexpr size_t most_fields = 1024, most_required = 64;
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #endif
 
-template <class T, class Places, class = void>
+template <class T, class Places, class Probe = field_probe, class = void>
 inline constexpr bool takes_probes = false;
-template <class T, size_t... Places>
-inline constexpr bool takes_probes<T, std::index_sequence<Places...>,
-                                   decltype(void(T{(void(Places), field_probe())...}))> = true;
+template <class T, size_t... Places, class Probe>
+inline constexpr bool takes_probes<T, std::index_sequence<Places...>, Probe,
+                                   decltype(void(T{(void(Places), Probe())...}))> = true;
 
 template <class T, class Places, class = void>
 inline constexpr bool has_more_fields = false;

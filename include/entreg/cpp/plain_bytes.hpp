@@ -28,24 +28,6 @@ struct plain_probe {
     explicit operator Field() && = delete;
 };
 
-#ifdef __GNUC__
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wconversion"
-#pragma GCC diagnostic ignored "-Wmissing-braces"
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-#endif
-
-template <class T, class Places, class = void>
-inline constexpr bool takes_plain_probes = false;
-template <class T, size_t... Places>
-inline constexpr bool takes_plain_probes<T, std::index_sequence<Places...>,
-                                         decltype(void(T{(void(Places), plain_probe())...}))> =
-    true;
-
-#ifdef __GNUC__
-#pragma GCC diagnostic pop
-#endif
-
 template <class T>
 constexpr bool has_pointers() noexcept {
     if constexpr (std::is_aggregate_v<T>) {
@@ -53,7 +35,7 @@ constexpr bool has_pointers() noexcept {
         if constexpr (takes_probes<T, std::make_index_sequence<least>>) {
             constexpr size_t most = sizeof(T) < most_fields ? sizeof(T) : most_fields;
             using places = std::make_index_sequence<count_fields<T, least, most>()>;
-            return !takes_plain_probes<T, places>;
+            return !takes_probes<T, places, plain_probe>;
         }
     }
     return is_address<T>;
