@@ -42,8 +42,9 @@ quote = '$(subst ','\'',$(1))'
 remember = mkdir -p $(@D) && printf '%s\n' $(call quote,$(1)) | cmp -s - $@ || \
     printf '%s\n' $(call quote,$(1)) > $@
 
-# $(MAKE) $(PARALLEL) uses every core, or JOBS of them, and keeps each target's output together.
-JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+# $(MAKE) $(PARALLEL) runs JOBS jobs, and keeps each target's output together. The default is one
+# more than there are cores, because some tests mostly sleep.
+JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --output-sync=target
 
 # $(call variant,NAME,C COMPILER,C++ COMPILER,FLAGS) builds under $(BUILD)/NAME:
@@ -92,8 +93,8 @@ FORCE:
 
 CHECKED_FLAGS := $(if $(filter 1,$(CHECKED)),-DENTREG_CHECKED)
 SIMD_FLAGS := $(if $(filter 1,$(NO_SIMD)),-DENTREG_NO_SIMD)
-ASAN_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-TSAN_FLAGS := -O1 -g -fsanitize=thread
+ASAN_FLAGS := -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+TSAN_FLAGS := -O1 -g1 -fsanitize=thread
 
 $(eval $(call variant,release,$$(CC),$$(CXX),$$(CK_FLAGS) $$(CHECKED_FLAGS) $$(SIMD_FLAGS) $$(CFLAGS)))
 $(eval $(call variant,asan,$$(CC),$$(CXX),$$(CK_FLAGS) -DENTREG_CHECKED $$(ASAN_FLAGS)))

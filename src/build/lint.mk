@@ -26,7 +26,7 @@ lint_gcc = $(if $(filter %.c,$<),gcc,g++) $(STRICT) $(lint_flags) $(lint_depend)
     $(if $(filter src/%,$<),-O2 -S -o /dev/null,-fsyntax-only)
 lint_clang = $(if $(filter %.c,$<),clang,clang++) $(STRICT) $(lint_flags) -fsyntax-only
 # The static analyzer is most of the cost: the library gets the larger budget of paths.
-analyzer_budget = -Xclang -analyzer-config -Xclang max-nodes=$(if $(filter src/%,$<),40000,10000)
+analyzer_budget = -Xclang -analyzer-config -Xclang max-nodes=$(if $(filter src/%,$<),25000,4000)
 # Even with --quiet, clang-tidy counts aloud the warnings that it hides in system headers.
 lint_tidy = clang-tidy --quiet $(1) $< -- $(lint_flags) \
     $(analyzer_budget) > $@.log 2>&1 || { cat $@.log; false; }

@@ -1,6 +1,6 @@
 # The library with a hook at every memory access (access_hook.h), and the lock-freedom check on it.
 
-$(eval $(call variant,hooked,$$(CC),$$(CXX),$$(CK_FLAGS) -O1 -g -U_FORTIFY_SOURCE -fsanitize=thread))
+$(eval $(call variant,hooked,$$(CC),$$(CXX),$$(CK_FLAGS) -O1 -g1 -U_FORTIFY_SOURCE -fsanitize=thread))
 
 # Programs are built without the sanitizer, and linked from these in place of its runtime.
 HOOKED_OBJECTS = $(BUILD)/release/tests/lock_freedom/access_hook.o $(hooked_LIBS)

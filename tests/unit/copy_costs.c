@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <urcu/urcu-memb.h>
 
 enum { PEAK = 1 << 18, SURVIVORS = 1000, SPARE_PAGES = 160 };
 
@@ -178,6 +179,7 @@ static void read_protected_source(uint32_t lanes, bool source_is_copy) {
         if (source_is_copy) {
             copy_world(&source, live);
         }
+        urcu_memb_barrier(); /* liburcu's own thread writes when a grace period ends. */
         protect_blocks(PROT_READ);
         copy_world(&copy, &source);
         ASSERT_EQ(entreg_hash(source.registry), entreg_hash(copy.registry));
