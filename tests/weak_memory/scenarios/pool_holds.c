@@ -24,7 +24,7 @@ static void hold_and_use(entreg_worker *worker) {
 SCENARIO(a_pool_hold_outlasts_a_kill, "pool-hold drop defer", .pool = HOLDABLE(1), .entities = 1,
          .threads = {kill_first_and_collect, hold_and_use})
 
-SCENARIO(a_pool_hold_keeps_its_slot_from_spawns, "pool-hold ready", .broad = true,
+SCENARIO(a_pool_hold_keeps_its_slot_from_spawns, "pool-hold ready drop", .broad = true,
          .no_finalizer = true, .pool = HOLDABLE(1), .entities = 1,
          .threads = {replace_first, hold_and_use})
 
