@@ -141,8 +141,8 @@ static void restore_member(struct zones *zones, uint32_t record, uint32_t member
     const uint32_t index = member & ~MEMBER_IS_DEAD;
     if (index != member) {
         /* A dead member keeps its place until the tick, or the others would end up in another
-         * order. It is listed with generation 0, which never resolves. */
-        er_zone_add(table, record, make_handle(zones->slot_table->tag, index, 0));
+         * order. Generation 0 with bit 63 matches no word, not even that of an unused slot. */
+        er_zone_add(table, record, make_handle(zones->slot_table->tag, index, 0) | bit_at(63));
         zones_note_change(zones, index);
         er_taken_restore(zones->slot_table, (struct slot_mask){0, index / GROUP_SLOTS});
     } else {

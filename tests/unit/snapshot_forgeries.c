@@ -136,3 +136,23 @@ Test(snapshot_forgeries, any_number_at_any_place_is_refused_or_harmless) {
     cr_assert_gt(refusals, sample.size);
     free(sample.bytes);
 }
+
+Test(snapshot_forgeries, a_pass_skips_a_dead_member_whose_slot_was_never_used) {
+    const struct world world =
+        open_world((entreg_pool_config){.capacity = 64, .payload_size = 8, .max_loaded_zones = 1});
+    ASSERT_OK(entreg_zone_load(world.pool, 7));
+    const entreg_handle member = spawn_into(&world, 7);
+    tick(&world, 0);
+    ASSERT_OK(entreg_kill(world.worker, member));
+    const struct snapshot saved = save_world(&world);
+    const struct snapshot forged = forge_snapshot(
+        saved, parse_snapshot(saved).first[FIELD_GONE_MEMBER], UINT32_C(1) << 31 | 50);
+    restore_world(&world, forged);
+    const entreg_section section = entreg_enter(world.worker);
+    entreg_iter pass = entreg_iterate_zone(section, world.pool, 7);
+    cr_assert_not(entreg_next(&pass));
+    entreg_leave(section);
+    free(saved.bytes);
+    free(forged.bytes);
+    close_world(&world);
+}
