@@ -27,8 +27,9 @@ lint_gcc = $(if $(filter %.c,$<),gcc,g++) $(STRICT) $(lint_flags) $(lint_depend)
 lint_clang = $(if $(filter %.c,$<),clang,clang++) $(STRICT) $(lint_flags) -fsyntax-only
 # The static analyzer is most of the cost: the library gets the larger budget of paths.
 analyzer_budget = -Xclang -analyzer-config -Xclang max-nodes=$(if $(filter src/%,$<),25000,4000)
-# Even with --quiet, clang-tidy counts aloud the warnings that it hides in system headers.
-lint_tidy = clang-tidy --quiet $(1) $< -- $(lint_flags) \
+# clang-tidy also gives clang's own warnings, so files outside src need no separate run of clang.
+# Even with --quiet, it counts aloud the warnings that it hides in system headers.
+lint_tidy = clang-tidy --quiet $(1) $< -- $(STRICT) $(lint_flags) \
     $(analyzer_budget) > $@.log 2>&1 || { cat $@.log; false; }
 
 .PHONY: lint run-lint
@@ -65,7 +66,7 @@ $(LINT)/%.python: %
 $(LINT)/%.source: % .clang-tidy $(LINT)/flags
 	@mkdir -p $(@D) && rm -f $@ && echo "lint $<"
 	$(QUIET)$(lint_gcc) $<
-	$(QUIET)$(lint_clang) $<
+	$(QUIET)$(if $(filter src/%,$<),$(lint_clang) $<)
 	$(QUIET)$(call lint_tidy)
 	@touch $@
 

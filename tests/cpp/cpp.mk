@@ -8,7 +8,7 @@ $(CPP_TESTS:%=$(BUILD)/asan/%.o): OBJECT_FLAGS = -std=c++20 -O0 -g1
 $(CPP_TESTS:%=$(BUILD)/asan/%): %: %.o $(asan_LIBS)
 	$(QUIET)$(asan_LINK_CXX)
 
-$(eval $(call variant,cpp-clang,clang,clang++,$$(CHECKED_FLAGS) -O2))
+$(eval $(call variant,cpp-clang,clang,clang++,$$(CHECKED_FLAGS) -O1))
 $(CPP_TESTS:%=$(BUILD)/cpp-clang/%.o): OBJECT_FLAGS = -fno-exceptions -fno-rtti
 $(CPP_TESTS:%=$(BUILD)/cpp-clang/%): %: %.o $(release_LIBS)
 	$(QUIET)$(release_LINK_CXX)
