@@ -1,4 +1,4 @@
-// Typed pools, and every call that takes a pool.
+// Typed pools, and the calls on a pool that depend on its type. untyped_pool.hpp has the others.
 #ifndef ENTREG_CPP_POOL_HPP
 #define ENTREG_CPP_POOL_HPP
 
@@ -11,6 +11,7 @@
 #include "process_key.hpp"
 #include "reservation.hpp"
 #include "section.hpp"
+#include "untyped_pool.hpp"
 #include "view.hpp"
 
 #include <memory>
@@ -45,7 +46,7 @@ struct [[nodiscard]] zone_membership {
 /// A pool of T, whose destructor is the finalizer. The registry owns the pool. This object only
 /// refers to it, and can be copied. Do not read from a pool that converts to false.
 template <class T>
-class pool {
+class pool : public untyped_pool_ {
 public:
     // ---- Making and destroying ----
 
@@ -56,15 +57,15 @@ public:
     /// finalizer, and a configuration with a finalizer of its own is INVALID. If T's bytes may
     /// hold addresses, because it has no trivial copy constructor, then an import needs hooks, and
     /// a process_key of 0 is replaced: see "Callbacks and snapshots" in docs/cpp.md.
-    explicit pool(const registry &owner, entreg_pool_config config = {}) noexcept
-        : problem_(detail_::set_callbacks<T>(config)) {
+    explicit pool(const registry &owner, entreg_pool_config config = {}) noexcept {
+        problem_ = detail_::set_callbacks<T>(config);
         create(owner, config);
     }
     /// Takes the callbacks from `hooks`, which must outlive the pool: see hooks.hpp. A
     /// configuration with callbacks or a context of its own is INVALID.
     template <class Hooks>
-    pool(const registry &owner, entreg_pool_config config, Hooks &hooks) noexcept
-        : problem_(detail_::set_callbacks<T>(config, hooks)) {
+    pool(const registry &owner, entreg_pool_config config, Hooks &hooks) noexcept {
+        problem_ = detail_::set_callbacks<T>(config, hooks);
         create(owner, config);
     }
 
@@ -87,19 +88,7 @@ public:
     /// INVALID unless they lie sizeof(T) bytes apart and are aligned for T.
     [[nodiscard]] static pool wrap(const registry &owner, entreg_pool *existing) noexcept {
         pool result;
-        if (!owner || !existing) {
-            return result;
-        }
-        const entreg_table_ &table = *entreg_table_of_(existing);
-        if (table.stride != sizeof(T) ||
-            reinterpret_cast<uintptr_t>(table.payloads) % alignof(T) != 0) {
-            result.problem_ = "payload_size and payload_align must be those of the payload's type";
-            return result;
-        }
-        result.raw_ = existing;
-        result.owner_ = owner.raw();
-        result.status_ = ENTREG_OK;
-        result.problem_ = nullptr;
+        result.refer_to(owner, existing, sizeof(T), alignof(T));
         return result;
     }
 
@@ -148,13 +137,6 @@ public:
         }
         return outcome;
     }
-
-    entreg_pool *raw() const noexcept { return raw_; }
-    entreg_status status() const noexcept { return status_; }
-    /// Why there is no pool, in static storage, or null if there is one. Use this in place of
-    /// entreg_pool_config_problem, which does not see the fields that the constructor sets.
-    const char *problem() const noexcept { return problem_; }
-    explicit operator bool() const noexcept { return raw_ != nullptr; }
 
     // ---- Spawning ----
 
@@ -260,10 +242,6 @@ public:
     }
 
     bool is_alive(handle<T> id) const noexcept { return entreg_is_alive(raw_, id.raw()); }
-    /// Whether the handle has this pool's tag. Its entity may be long dead.
-    bool owns(any_handle id) const noexcept {
-        return raw_ && entreg_pool_of(owner_, id.raw()) == raw_;
-    }
     /// The handle that resolves at slot `index`, or the null handle.
     handle<T> handle_at(uint32_t index) const noexcept {
         return handle<T>(entreg_handle_at(raw_, index));
@@ -304,8 +282,6 @@ public:
 
     // ---- Passes ----
 
-    /// Every slot ever used lies below this.
-    uint32_t extent() const noexcept { return entreg_pool_extent(raw_); }
     /// A pass over the slots from `first` up to `end`.
     pass<T> range(const section &reading, uint32_t first, uint32_t end) const noexcept {
         return pass<T>(entreg_iterate(reading.raw(), raw_, first, is_open(reading) ? end : 0));
@@ -346,34 +322,9 @@ public:
             entreg_zone_of(reading.raw(), raw_, id.raw(), &result.present, &result.pending);
         return result;
     }
-    [[nodiscard]] entreg_status zone_load(uint64_t key) const noexcept {
-        return entreg_zone_load(raw_, key);
-    }
-    entreg_status zone_unload(uint64_t key) const noexcept { return entreg_zone_unload(raw_, key); }
-    /// Returns the number of loaded zones, and writes the keys of at most `room` of them.
-    size_t zone_list(uint64_t *keys, size_t room) const noexcept {
-        return entreg_zone_list(raw_, keys, room);
-    }
-    size_t zone_count(uint64_t key) const noexcept { return entreg_zone_count(raw_, key); }
-    size_t zone_kill(worker &killer, uint64_t key) const noexcept {
-        return entreg_zone_kill(killer.raw(), raw_, key);
-    }
-    size_t zone_release(worker &mover, uint64_t key) const noexcept {
-        return entreg_zone_release(mover.raw(), raw_, key);
-    }
 
-    // ---- The whole pool ----
+    // ---- The journal ----
 
-    /// Kills everything that is alive or dying.
-    entreg_status clear(worker &killer) const noexcept {
-        return entreg_pool_clear(killer.raw(), raw_);
-    }
-    /// Ends this pool's delays, and collects.
-    entreg_status drain(worker &collector) const noexcept {
-        return raw_ ? entreg_drain(collector.raw(), raw_) : ENTREG_INVALID;
-    }
-    /// Gives the system the pages that only free slots use, and returns their size in bytes.
-    size_t trim(worker &trimmer) const noexcept { return entreg_pool_trim(trimmer.raw(), raw_); }
     /// The births and deaths that the last tick listed. It must not overlap a tick or a restore.
     pool_journal<T> journal() const noexcept {
         entreg_journal lists{};
@@ -382,19 +333,6 @@ public:
                 {detail_::handles_of<T>(lists.died), lists.died_count},
                 lists.restored,
                 outcome};
-    }
-    void set_delay(uint64_t reuse_delay_ns) const noexcept {
-        entreg_pool_set_delay(raw_, reuse_delay_ns);
-    }
-    /// Sets how many slots each tick stocks `lane` with.
-    [[nodiscard]] entreg_status set_quota(uint32_t lane, uint32_t quota) const noexcept {
-        return entreg_set_quota(raw_, lane, quota);
-    }
-    /// All zeroes if there is no pool.
-    entreg_pool_stats stats() const noexcept {
-        entreg_pool_stats result{};
-        entreg_pool_get_stats(raw_, &result);
-        return result;
     }
 
     // A section that ends with the expression would leave the result dangling.
@@ -428,12 +366,7 @@ private:
                                                               : detail_::fresh_key(owner.raw());
             }
         }
-        owner_ = owner.raw();
-        status_ = entreg_pool_create(owner.raw(), &config, &raw_);
-        if (status_ != ENTREG_OK) {
-            const char *sentence = entreg_pool_config_problem(owner.raw(), &config);
-            problem_ = sentence ? sentence : entreg_status_text(status_);
-        }
+        make(owner, config);
     }
 
     entreg_status renew(const entreg_pool_config &config) const noexcept {
@@ -456,20 +389,10 @@ private:
         return {column_ref<T, Elements>(arrays[Numbers])...};
     }
 
-    /// The inline C reads do not look at their section, except in a checked build.
-    static bool is_open(const section &reading) noexcept {
-        return ENTREG_LIKELY_(reading.raw().worker != nullptr);
-    }
-
     static spawned<T> finish(worker &spawner, reserved_slot<T> &slot) noexcept {
         const entreg_status outcome = slot ? slot.publish(spawner) : slot.status();
         return {outcome == ENTREG_OK ? slot.id() : handle<T>(), outcome};
     }
-
-    entreg_pool *raw_ = nullptr;
-    entreg_registry *owner_ = nullptr;
-    entreg_status status_ = ENTREG_INVALID;
-    const char *problem_ = "the pool has not been made, or has been destroyed";
 };
 
 } // namespace entreg
