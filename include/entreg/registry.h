@@ -87,6 +87,15 @@ typedef struct entreg_column {
     /** A power of two, at most 4096, that divides `size`. The default is the largest one up to
      *  16. */
     size_t align;
+    /** The version of an element's bytes. Raise it when their layout or their meaning changes. */
+    uint32_t version;
+    /** Loads the elements of a column that was saved with another version or size, which is refused
+     *  without this hook. It is called as the pool's `upgrade` is: first with a NULL element,
+     * before anything changes, to ask whether it accepts the bytes, and then to fill a zeroed
+     * element. `bytes` is not aligned, and `context` is the pool's. It must not call the library.
+     */
+    bool (*upgrade)(uint32_t saved_version, entreg_handle handle, void *element, const void *bytes,
+                    size_t size, void *context);
 } entreg_column;
 
 typedef struct entreg_pool_config {
@@ -231,7 +240,10 @@ ENTREG_INLINE const char *entreg_pool_config_problem(const entreg_registry *regi
 /** Replaces the pool's callbacks and context with those of `config`, and ignores its other fields.
  *  It is for code that is reloaded. Call it between frames. Returns ENTREG_INVALID if that would
  *  add or remove a callback, and ENTREG_BUSY if a callback, a tick or a snapshot call is
- *  running. */
+ *  running.
+ *
+ *  If any of the pool's columns has an `upgrade`, those hooks are replaced too, so `config` must
+ *  then list the pool's columns, in their order. */
 ENTREG_INLINE entreg_status entreg_pool_set_callbacks(entreg_pool *pool,
                                                       const entreg_pool_config *config);
 

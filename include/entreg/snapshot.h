@@ -35,10 +35,11 @@ ENTREG_API entreg_status entreg_save(entreg_worker *worker, void *buffer, size_t
  *  The registry must have the same lanes and lag_ticks as the saved one. Its pools must have the
  *  same tags, generation_bits, fixed_slots and columns, and the same use of zones, the journal and
  *  parents. A pool with the saved `version` must also have the same payload_size and use of hooks;
- *  one with another version needs `upgrade`. Each pool's capacity must cover the slots that were
- *  used. In deterministic mode, capacity and min_free must also equal the saved ones. A pool may
- *  have been renamed if its configuration sets its tag. Another name on a default tag is refused,
- *  and so is a name that has moved to another tag.
+ *  one with another version needs `upgrade`, and a column with another version or size needs its
+ *  own. Each pool's capacity must cover the slots that were used. In deterministic mode, capacity
+ *  and min_free must also equal the saved ones. A pool may have been renamed if its configuration
+ *  sets its tag. Another name on a default tag is refused, and so is a name that has moved to
+ *  another tag.
  *
  *  The whole snapshot is checked before anything is changed. The call returns:
  *  - ENTREG_INVALID if the snapshot is damaged, has a newer format, or does not match the registry;
@@ -77,6 +78,9 @@ typedef struct entreg_snapshot_options {
      *  did. For a pool of the snapshot it is the saved tag, which entreg_snapshot_pools can
      *  name. */
     uint32_t *refused_tag;
+    /** Unless it is NULL, this receives the name of the registry's column that caused a refusal, or
+     *  NULL if none did. The name lasts as long as its pool. */
+    const char **refused_column;
 } entreg_snapshot_options;
 
 /** These are entreg_save and entreg_restore with options. */
@@ -121,8 +125,8 @@ typedef struct entreg_mapping {
  *  It drops the claims. Each saved pool that has living entities goes to the pool with its name. It
  *  goes by tag if it has no name, or if no pool has that name and the pool with its tag has none.
  *  Payloads, columns and features must match as for a restore, but sizes of tables and
- *  deterministic settings need not. The `check` hook and the first call of `upgrade` get the saved
- *  handle, and the hook that fills the payload gets the new one.
+ *  deterministic settings need not. The `check` hook and the first call of an `upgrade` get the
+ *  saved handle, and a hook that fills a payload or an element gets the new one.
  *
  *  The new entities are left reserved, so that you can mend the handles in their payloads and
  *  columns with entreg_reserved_payload and entreg_remap. Then publish or cancel each. Publishing

@@ -11,10 +11,36 @@ void er_columns_carve(struct columns *columns, struct slot_table *table, struct 
                                    given->align > RECORD_ALIGN ? given->align : RECORD_ALIGN);
         if (data) {
             struct column *column = &columns->each[number];
-            *column = (struct column){.data = data, .size = given->size, .align = given->align};
+            *column = (struct column){.data = data,
+                                      .size = given->size,
+                                      .align = given->align,
+                                      .version = given->version,
+                                      .upgrade = given->upgrade};
             column->type = config->column_type_ ? config->column_type_(number) : 0;
             memcpy(column->name, given->name, strlen(given->name));
             er_pages_add(&table->pages, (struct slot_array){data, given->size, ANY_CONTENTS, NULL});
+        }
+    }
+}
+
+bool er_columns_same_hooks_set(const struct columns *columns, const entreg_pool_config *config) {
+    bool any = false;
+    for (uint32_t number = 0; number < columns->count; number++) {
+        any |= columns->each[number].upgrade != NULL;
+    }
+    bool same = !any || (config->columns && config->column_count == columns->count);
+    for (uint32_t number = 0; any && same && number < columns->count; number++) {
+        const entreg_column *given = &config->columns[number];
+        same = given->name && strcmp(given->name, columns->each[number].name) == 0 &&
+               !given->upgrade == !columns->each[number].upgrade;
+    }
+    return same;
+}
+
+void er_columns_set_hooks(struct columns *columns, const entreg_pool_config *config) {
+    for (uint32_t number = 0; number < columns->count; number++) {
+        if (columns->each[number].upgrade) {
+            columns->each[number].upgrade = config->columns[number].upgrade;
         }
     }
 }

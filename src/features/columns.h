@@ -12,6 +12,9 @@ struct column {
     char *data;
     size_t size, align;
     uint64_t type; /* the fingerprint of a C++ element type, or 0 if the type is unknown */
+    uint32_t version;
+    bool (*upgrade)(uint32_t saved_version, entreg_handle handle, void *element, const void *bytes,
+                    size_t size, void *context);
     char name[ENTREG_MAX_NAME + 1];
 };
 
@@ -27,6 +30,17 @@ static inline bool column_types_agree(uint64_t one, uint64_t other) {
 /** Copies the user's descriptions. The memory that it carves need not be zeroed. */
 void er_columns_carve(struct columns *columns, struct slot_table *table, struct arena *arena,
                       const entreg_pool_config *config);
+
+/** The description that makes a column like this one. It refers to the column's name. */
+static inline entreg_column describe_column(const struct column *column) {
+    return (entreg_column){column->name, column->size, column->align, column->version,
+                           column->upgrade};
+}
+
+/** Whether `config` has a hook for just those columns that have one. Like the next function, it
+ *  reads no column of `config` if none has. */
+bool er_columns_same_hooks_set(const struct columns *columns, const entreg_pool_config *config);
+void er_columns_set_hooks(struct columns *columns, const entreg_pool_config *config);
 
 static ALWAYS_INLINE void columns_zero(const struct columns *columns, uint32_t index) {
     for (uint32_t number = 0; number < columns->count; number++) {

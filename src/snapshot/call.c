@@ -22,7 +22,9 @@ bool er_choose_pools(const entreg_registry *registry, entreg_pool *const *pools,
 struct outcome er_snapshot_begin(struct snapshot_call *call, entreg_worker *worker,
                                  const entreg_snapshot_options *options, size_t size) {
     call->worker = worker;
-    if (er_copy_sized(&call->options, sizeof call->options, options, size)) {
+    const bool unknown = er_copy_sized(&call->options, sizeof call->options, options, size) != NULL;
+    name_refused_column(&call->options, NULL);
+    if (unknown) {
         return (struct outcome){
             ENTREG_INVALID, "the options set a field that this version of the library lacks", 0};
     }

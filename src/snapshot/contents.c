@@ -6,37 +6,58 @@ const char *er_hooks_problem(const entreg_pool *pool) {
                : NULL;
 }
 
-static void plan_columns(struct snapshot_reader *in, bool allow_changes,
-                         struct contents_plan *plan) {
-    const entreg_pool *pool = plan->pool;
-    uint32_t matched = 0;
-    for (uint32_t number = 0; number < pool->config.column_count; number++) {
-        const struct column *column = &pool->columns.each[number];
-        uint32_t at = 0;
-        uint32_t offset = 0;
-        while (at < in->pool.column_count &&
-               !name_equals(in->pool.columns[at].name, column->name)) {
-            offset += in->pool.columns[at++].size;
-        }
-        const bool found = at < in->pool.column_count;
-        require(&in->stream, !found || in->pool.columns[at].size == column->size,
-                "a column's size differs from the snapshot's: give the new layout a new name");
-        require(&in->stream, !found || column_types_agree(in->pool.columns[at].type, column->type),
-                "a column's type differs from the snapshot's: give the new type a new column name");
-        plan->column_offsets[number] = found ? offset : NO_COLUMN;
-        matched += found;
+/** As require, but a refusal also names the column. */
+static void require_of_column(struct snapshot_reader *in, const struct contents_plan *plan,
+                              const struct column *column, bool condition, const char *problem) {
+    if (!condition && !in->stream.problem) {
+        name_refused_column(plan->options, column->name);
     }
-    require(&in->stream,
-            allow_changes ||
-                (matched == pool->config.column_count && matched == in->pool.column_count),
-            "a pool's columns differ from the snapshot's, which needs allow_changes");
+    require(&in->stream, condition, problem);
 }
 
-bool er_plan_contents(struct snapshot_reader *in, const entreg_pool *pool, bool allow_changes,
-                      struct contents_plan *plan) {
+static struct column_source find_source(const struct saved_pool *pool,
+                                        const struct column *column) {
+    uint32_t offset = 0;
+    for (uint32_t at = 0; at < pool->column_count; offset += pool->columns[at++].size) {
+        const struct saved_column *saved = &pool->columns[at];
+        if (name_equals(saved->name, column->name)) {
+            return (struct column_source){
+                saved, offset, saved->version != column->version || saved->size != column->size};
+        }
+    }
+    return (struct column_source){0};
+}
+
+static void plan_columns(struct snapshot_reader *in, struct contents_plan *plan) {
+    static const char different[] =
+        "a pool's columns differ from the snapshot's, which needs allow_changes";
+    const struct columns *columns = &plan->pool->columns;
+    for (uint32_t number = 0; number < columns->count; number++) {
+        const struct column *column = &columns->each[number];
+        const struct column_source source = plan->sources[number] = find_source(&in->pool, column);
+        if (!source.saved) {
+            require_of_column(in, plan, column, plan->options->allow_changes, different);
+        } else if (source.upgrading) {
+            require_of_column(in, plan, column, column->upgrade != NULL,
+                              "a column's size or version differs from the snapshot's, and it has "
+                              "no upgrade hook");
+        } else {
+            require_of_column(
+                in, plan, column, column_types_agree(source.saved->type, column->type),
+                "a column's type differs from the snapshot's, which needs a new version");
+        }
+    }
+    require(&in->stream, plan->options->allow_changes || columns->count == in->pool.column_count,
+            different);
+}
+
+bool er_plan_contents(struct snapshot_reader *in, const entreg_pool *pool,
+                      const entreg_snapshot_options *options, struct contents_plan *plan) {
+    const bool allow_changes = options->allow_changes;
     const entreg_pool_config *config = &pool->config;
     const uint32_t different = in->pool.features ^ saved_features(config);
     plan->pool = pool;
+    plan->options = options;
     plan->upgrading = in->pool.version != config->version;
     require(&in->stream, allow_changes || (different & ~(uint32_t)SAVED_HOOKS) == 0,
             "a pool differs from the snapshot's in having zones, a journal or parents, which needs "
@@ -52,7 +73,7 @@ bool er_plan_contents(struct snapshot_reader *in, const entreg_pool *pool, bool 
                 in->pool.payload_size == config->payload_size || (allow_changes && config->load),
                 "a pool's payload_size differs from the snapshot's, which needs a new version");
     }
-    plan_columns(in, allow_changes, plan);
+    plan_columns(in, plan);
     return !in->stream.problem;
 }
 
@@ -112,6 +133,31 @@ static void load_through_hooks(struct snapshot_reader *in, const struct contents
     }
 }
 
+/** `bytes` has a saved element for each occupied slot. */
+static void upgrade_elements(struct snapshot_reader *in, const struct contents_plan *plan,
+                             uint32_t number, const uint8_t *bytes, const struct saved_group *group,
+                             uint64_t wanted, const entreg_mapping *rows) {
+    const struct column *column = &plan->pool->columns.each[number];
+    const struct saved_column *saved = plan->sources[number].saved;
+    for (struct slot_mask left = {group->occupied, group->group};
+         left.bits != 0 && !in->stream.problem; bytes += saved->size) {
+        const uint32_t index = mask_pop(&left);
+        if (!(wanted & bit_at(index))) {
+            continue;
+        }
+        const entreg_handle handle = rows ? rows++->imported : saved_handle(in, group, index);
+        void *element = NULL;
+        if (in->stream.applying) {
+            element = column->data + entreg_handle_index(handle) * column->size;
+            copy_payload(element, NULL, column->size);
+        }
+        const bool accepted = column->upgrade(saved->version, handle, element, bytes, saved->size,
+                                              plan->pool->config.context);
+        require_of_column(in, plan, column, accepted || in->stream.applying,
+                          "a column's upgrade hook refused an element");
+    }
+}
+
 void er_load_contents(struct snapshot_reader *in, const struct contents_plan *plan,
                       const struct saved_group *group, uint64_t wanted,
                       const entreg_mapping *rows) {
@@ -127,13 +173,16 @@ void er_load_contents(struct snapshot_reader *in, const struct contents_plan *pl
                 "a pool's payloads hold addresses, such as a vtable pointer, and another process "
                 "saved them: give the pool save and load hooks");
     }
-    for (uint32_t number = 0; in->stream.applying && number < pool->config.column_count; number++) {
+    for (uint32_t number = 0; number < pool->columns.count; number++) {
         const struct column *column = &pool->columns.each[number];
-        const uint32_t offset = plan->column_offsets[number];
-        copy_elements(column->data, column->size,
-                      offset != NO_COLUMN
-                          ? group->columns + (size_t)offset * count_bits(group->occupied)
-                          : NULL,
-                      column->size, occupied, wanted, rows);
+        const struct column_source *source = &plan->sources[number];
+        const uint8_t *bytes =
+            group->columns + (size_t)source->offset * count_bits(group->occupied);
+        if (source->upgrading) {
+            upgrade_elements(in, plan, number, bytes, group, wanted, rows);
+        } else if (in->stream.applying) {
+            copy_elements(column->data, column->size, source->saved ? bytes : NULL, column->size,
+                          occupied, wanted, rows);
+        }
     }
 }

@@ -2,6 +2,7 @@
  * most of the work is memcpy. Each module copies its own part, and must give the state that a save
  * and a restore would. */
 #include "slots/array_copy.h"
+#include "snapshot/contents.h"
 #include "snapshot/replace.h"
 #include "snapshot/waiting.h"
 #include "world/pool.h"
@@ -24,17 +25,22 @@ static entreg_copy_constructor_ copy_constructor_of(const entreg_pool *to,
 
 /* ---- Shapes ---- */
 
-static bool same_columns(const struct columns *one, const struct columns *other) {
-    bool same = one->count == other->count;
-    for (uint32_t number = 0; same && number < one->count; number++) {
-        const struct column *column = &one->each[number];
-        same = er_column_as(other, number, &(entreg_column){column->name, column->size, 0},
-                            column->type) != NULL;
+static bool same_columns(const struct columns *to, const struct columns *from,
+                         const entreg_snapshot_options *options) {
+    for (uint32_t number = 0; number < to->count; number++) {
+        const struct column *column = &to->each[number];
+        const entreg_column expected = describe_column(column);
+        if (!er_column_as(from, number, &expected, column->type) ||
+            from->each[number].version != column->version) {
+            name_refused_column(options, column->name);
+            return false;
+        }
     }
-    return same;
+    return to->count == from->count;
 }
 
-static const char *shape_problem(const entreg_pool *to, const entreg_pool *from) {
+static const char *shape_problem(const entreg_pool *to, const entreg_pool *from,
+                                 const entreg_snapshot_options *options) {
     const entreg_pool_config *a = &to->config;
     const entreg_pool_config *b = &from->config;
     if (a->capacity != b->capacity || a->fixed_slots != b->fixed_slots ||
@@ -56,8 +62,9 @@ static const char *shape_problem(const entreg_pool *to, const entreg_pool *from)
     if (strcmp(to->name, from->name) != 0 && to->has_default_tag && from->name[0] != '\0') {
         return "a pool with a default tag has another name than the source's pool of that tag";
     }
-    return same_columns(&to->columns, &from->columns) ? NULL
-                                                      : "a pool's columns differ from the source's";
+    return same_columns(&to->columns, &from->columns, options)
+               ? NULL
+               : "a pool's columns differ from the source's";
 }
 
 static const char *copy_hook_problem(const entreg_pool_config *config, bool constructs) {
@@ -96,8 +103,8 @@ static struct outcome check_shapes(const struct snapshot_call *call,
     }
     FOR_EACH_POOL_IN(to, registry, call->tags) {
         const entreg_pool *from = entreg_pool_like(source, to);
-        const char *problem =
-            from ? shape_problem(to, from) : "the registry has a pool that the source lacks";
+        const char *problem = from ? shape_problem(to, from, &call->options)
+                                   : "the registry has a pool that the source lacks";
         const bool constructs = from && copy_constructor_of(to, from);
         problem = problem ? problem : copy_hook_problem(&to->config, constructs);
         problem = problem ? problem : copy_hook_problem(&from->config, constructs);

@@ -32,7 +32,7 @@ static void load_entities(struct snapshot_reader *in, const struct snapshot_call
                           entreg_pool *pool, entreg_mapping *rows) {
     struct contents_plan plan;
     require(&in->stream, !er_hooks_problem(pool), er_hooks_problem(pool));
-    er_plan_contents(in, pool, call->options.allow_changes, &plan);
+    er_plan_contents(in, pool, &call->options, &plan);
     require(&in->stream, fills_by_hook(&plan) || !pool->config.immovable_,
             "a pool's payloads cannot be copied to other slots as bytes, since their type is not "
             "trivially copyable: give the pool save and load hooks");

@@ -205,6 +205,7 @@ static void read_version_2_header(struct snapshot_reader *in, struct saved_pool 
         column->name = get_name(in);
         column->size = get_u32(&in->stream);
         column->type = in->stream.version >= 3 ? get_u64(&in->stream) : 0;
+        column->version = in->stream.version >= 3 ? get_u32(&in->stream) : 0;
         expect(&in->stream,
                column->name.begin != column->name.end && column->size - 1 < MAX_COLUMN_SIZE);
         pool->column_bytes += column->size;

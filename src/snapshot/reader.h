@@ -16,7 +16,7 @@ struct saved_pool {
     uint32_t column_bytes; /* the sum of their sizes */
     struct saved_column {
         struct byte_range name;
-        uint32_t size;
+        uint32_t size, version;
         uint64_t type;
     } columns[MAX_COLUMNS];
     struct byte_range parts[PARTS];

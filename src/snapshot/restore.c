@@ -142,7 +142,7 @@ static void pass_on_unlisted(entreg_pool *pool) {
 static void restore_pool(struct snapshot_reader *in, const struct snapshot_call *call,
                          entreg_pool *pool) {
     struct contents_plan plan;
-    if (!er_plan_contents(in, pool, call->options.allow_changes, &plan) ||
+    if (!er_plan_contents(in, pool, &call->options, &plan) ||
         !check_table(in, pool, call->options.allow_changes)) {
         return;
     }

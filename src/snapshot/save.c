@@ -26,6 +26,7 @@ static void save_description(struct writer *out, const entreg_pool *pool) {
         put_name(out, pool->columns.each[number].name);
         put_u32(out, (uint32_t)pool->columns.each[number].size);
         put_u64(out, pool->columns.each[number].type);
+        put_u32(out, pool->columns.each[number].version);
     }
 }
 

@@ -4,8 +4,7 @@
 static entreg_status add_pool_like(entreg_registry *registry, const entreg_pool *like) {
     entreg_column columns[MAX_COLUMNS];
     for (uint32_t number = 0; number < like->columns.count; number++) {
-        const struct column *column = &like->columns.each[number];
-        columns[number] = (entreg_column){column->name, column->size, column->align};
+        columns[number] = describe_column(&like->columns.each[number]);
     }
     entreg_pool_config config = like->config;
     config.columns = columns;

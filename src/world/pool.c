@@ -173,7 +173,8 @@ entreg_status entreg_pool_set_callbacks_sized(entreg_pool *pool, const entreg_po
                                               size_t size) {
     entreg_pool_config config;
     if (!pool || !given || er_copy_sized(&config, sizeof config, given, size) ||
-        !same_callbacks_set(&config, &pool->config)) {
+        !same_callbacks_set(&config, &pool->config) ||
+        !er_columns_same_hooks_set(&pool->columns, &config)) {
         return ENTREG_INVALID;
     }
     if (er_anyone_in_callback(pool->registry) || !flag_try_acquire(&pool->registry->ticking)) {
@@ -188,6 +189,7 @@ entreg_status entreg_pool_set_callbacks_sized(entreg_pool *pool, const entreg_po
     pool->config.upgrade = config.upgrade;
     pool->config.copy = config.copy;
     pool->config.context = config.context;
+    er_columns_set_hooks(&pool->columns, &config);
     flag_release(&pool->registry->ticking);
     return ENTREG_OK;
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <cstring>
 #include <optional>
 
 namespace {
@@ -50,6 +51,50 @@ void retyped_column_is_refused_by_a_restore_and_an_import() {
     }
 }
 
+struct health_in_halves {
+    static bool check_upgrade(uint32_t version, entreg::any_handle, const void *, size_t size) {
+        return version == 0 && size == sizeof(int);
+    }
+    static float upgrade(uint32_t, entreg::any_handle id, const void *bytes, size_t size) {
+        int old;
+        std::memcpy(&old, bytes, size);
+        return static_cast<float>(old) / 2 + static_cast<float>(id.index());
+    }
+};
+
+void retyped_column_is_upgraded_only_under_a_new_version() {
+    static constexpr auto patched = as_float.with_version<0, health_in_halves>(1);
+    scene<point> old_game(as_int.added_to(with_capacity(4)));
+    old_game.spawn_and_save();
+    std::get<0>(old_game.pool.columns(as_int))[old_game.id] = 7;
+    CHECK(old_game.self.save(old_game.bytes, old_game.size));
+
+    scene<point> game(patched.added_to(with_capacity(4)));
+    const auto [health] = game.pool.columns(patched);
+    CHECK(game.self.restore(old_game.bytes, old_game.size) && health[old_game.id] == 3.5F);
+    entreg_mapping map[1];
+    entreg::pending_import level(game.self, old_game.bytes, old_game.size, map, 1);
+    const auto imported = level.remap(old_game.id);
+    CHECK(imported.index() != 0 && health[imported] == 3.5F + static_cast<float>(imported.index()));
+    CHECK(level.publish(game.self) == ENTREG_OK);
+    CHECK(game.pool.set_callbacks() == ENTREG_INVALID);
+    CHECK(game.pool.set_callbacks(patched.added_to({})) == ENTREG_OK);
+
+    game.spawn_and_save();
+    const std::pair<entreg::column_layout<float>, const char *> refusals[] = {
+        {as_float.with_version<0>(2), "no upgrade hook"},
+        {as_float.with_version<0, health_in_halves>(2), "hook refused"}};
+    for (const auto &[layout, phrase] : refusals) {
+        scene<point> other(layout.added_to(with_capacity(4)));
+        const auto result = other.self.restore(game.bytes, game.size);
+        CHECK(mentions(result.problem, phrase));
+    }
+    const auto forgetful = as_float.with_version<0, health_in_halves>(0);
+    scene<point> same_version(forgetful.added_to(with_capacity(4)));
+    CHECK(
+        mentions(same_version.self.restore(old_game.bytes, old_game.size).problem, "new version"));
+}
+
 void layout_opens_only_its_own_columns() {
     const entreg::column_layout<int, float> made("health", "speed"), swapped("speed", "health");
     const entreg::column_layout<int, int> retyped("health", "speed");
@@ -63,7 +108,7 @@ void renamed_type_loads_and_so_does_a_column_of_unknown_type() {
         int points;
     };
     const entreg::column_layout<health> renamed("health");
-    const entreg_column plain = {"health", sizeof(int), alignof(int)};
+    const entreg_column plain = {"health", sizeof(int), alignof(int), 0, nullptr};
     entreg_pool_config from_c = with_capacity(4);
     from_c.columns = &plain;
     from_c.column_count = 1;
@@ -257,6 +302,7 @@ static_assert(!entreg::detail_::needs_launder<const point>(0));
 int main() {
     const std::initializer_list<void (*)()> tests = {
         retyped_column_is_refused_by_a_restore_and_an_import,
+        retyped_column_is_upgraded_only_under_a_new_version,
         layout_opens_only_its_own_columns,
         renamed_type_loads_and_so_does_a_column_of_unknown_type,
         types_with_other_contents_have_other_fingerprints,

@@ -80,7 +80,8 @@ static void release(void *context, void *block, size_t bytes, size_t alignment) 
 }
 
 static void add_pool(struct scene *scene, entreg_pool_config config) {
-    static const entreg_column columns[] = {{"a", 1, 0}, {"b", 4, 0}, {"c", 2, 0}};
+    static const entreg_column columns[] = {
+        {.name = "a", .size = 1}, {.name = "b", .size = 4}, {.name = "c", .size = 2}};
     struct ledger *ledger = &scene->ledgers[scene->pool_count++];
     const uint32_t layout = scene->layout;
     if (layout & WITH_ZONES) {

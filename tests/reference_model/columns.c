@@ -2,9 +2,13 @@
 #include "model.h"
 
 /* Some are large enough to fill pages in a small pool, and some are not multiples of 8 bytes. */
-static const entreg_column layouts[] = {{"wide", 512, 256},  {"byte", 1, 0},  {"vector", 16, 0},
-                                        {"a \"b\"\n", 3, 1}, {"odd", 300, 0}, {"word", 8, 8},
-                                        {"matrix", 64, 64}};
+static const entreg_column layouts[] = {{.name = "wide", .size = 512, .align = 256},
+                                        {.name = "byte", .size = 1},
+                                        {.name = "vector", .size = 16},
+                                        {.name = "a \"b\"\n", .size = 3, .align = 1},
+                                        {.name = "odd", .size = 300},
+                                        {.name = "word", .size = 8, .align = 8},
+                                        {.name = "matrix", .size = 64, .align = 64}};
 
 void choose_columns(entreg_pool_config *config) {
     config->column_count = 1 + choose(COLUMNS);

@@ -31,8 +31,9 @@ static uint32_t next_generation(entreg_worker *worker, entreg_pool *pool, uint32
     return entreg_handle_generation(handle);
 }
 
-void check_features_sample(const void *sample, size_t size, bool partial) {
-    const entreg_column columns[] = {{.name = "heat", .size = 1}, {.name = "ammo", .size = 8}};
+void check_features_sample(const void *sample, size_t size, bool partial, uint32_t ammo_version) {
+    const entreg_column columns[] = {{.name = "heat", .size = 1},
+                                     {.name = "ammo", .size = 8, .version = ammo_version}};
     const entreg_pool_config config = {.name = "turrets",
                                        .tag = TURRET_TAG,
                                        .capacity = 256,

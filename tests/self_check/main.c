@@ -45,7 +45,10 @@ static bool run_check(const char *name) {
         check_ordinary_sample(sample.bytes, sample.size);
     } else if (starts_with(name, "features-") || starts_with(name, "partial-")) {
         read_file(name, &sample);
-        check_features_sample(sample.bytes, sample.size, starts_with(name, "partial-"));
+        check_features_sample(sample.bytes, sample.size, starts_with(name, "partial-"), 0);
+    } else if (starts_with(name, "patched-")) {
+        read_file(name, &sample);
+        check_features_sample(sample.bytes, sample.size, false, 2);
     } else {
         return false;
     }

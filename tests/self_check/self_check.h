@@ -20,7 +20,7 @@ void check_deterministic_sample(const void *sample, size_t size, const char *gol
 void check_ordinary_sample(const void *sample, size_t size);
 
 /** The partial sample lacks the history of the destroyed pool. */
-void check_features_sample(const void *sample, size_t size, bool partial);
+void check_features_sample(const void *sample, size_t size, bool partial, uint32_t ammo_version);
 
 /* ---- What they share ---- */
 

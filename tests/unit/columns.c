@@ -9,8 +9,10 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-static const entreg_column columns[] = {
-    {"flags", 1, 0}, {"position", 12, 0}, {"score", 8, 0}, {"page", 4096, 4096}};
+static const entreg_column columns[] = {{.name = "flags", .size = 1},
+                                        {.name = "position", .size = 12},
+                                        {.name = "score", .size = 8},
+                                        {.name = "page", .size = 4096, .align = 4096}};
 
 enum { SCORE = 2 };
 

@@ -108,7 +108,7 @@ Test(config, a_pool_works_at_each_limit_and_is_refused_past_it) {
 /** The column comes after a good one. `field` is NULL if it is good too. */
 static void assert_column(const struct world *world, entreg_column column, const char *field,
                           const char *limit) {
-    const entreg_column columns[] = {{"first", 1, 0}, column};
+    const entreg_column columns[] = {{.name = "first", .size = 1}, column};
     const entreg_pool_config config = {.capacity = 8, .columns = columns, .column_count = 2};
     if (field) {
         assert_pool_is_refused(world, config, field, limit);
@@ -121,25 +121,29 @@ Test(config, columns_work_at_each_limit_and_are_refused_past_it) {
     const struct world world = open_world((entreg_pool_config){.capacity = 1});
     char name[ENTREG_MAX_NAME + 1];
     memset(name, 'n', sizeof name);
-    assert_column(&world, (entreg_column){name, 1, 0}, "a column's name", "63");
+    assert_column(&world, (entreg_column){.name = name, .size = 1}, "a column's name", "63");
     name[ENTREG_MAX_NAME] = '\0';
-    assert_column(&world, (entreg_column){name, 65536, 4096}, NULL, "");
-    assert_column(&world, (entreg_column){NULL, 1, 0}, "a column's name", "from 1");
-    assert_column(&world, (entreg_column){"", 1, 0}, "a column's name", "from 1");
-    assert_column(&world, (entreg_column){"first", 1, 0}, "a column's name", "unique");
-    assert_column(&world, (entreg_column){"a", 0, 0}, "a column's size", "from 1");
-    assert_column(&world, (entreg_column){"a", 65537, 0}, "a column's size", "65536");
-    assert_column(&world, (entreg_column){"a", SIZE_MAX, 0}, "a column's size", "65536");
-    assert_column(&world, (entreg_column){"a", 8192, 8192}, "a column's align", "4096");
-    assert_column(&world, (entreg_column){"a", 12, 3}, "a column's align", "power of two");
-    assert_column(&world, (entreg_column){"a", 12, 8}, "a column's align", "divides");
+    assert_column(&world, (entreg_column){.name = name, .size = 65536, .align = 4096}, NULL, "");
+    assert_column(&world, (entreg_column){.name = NULL, .size = 1}, "a column's name", "from 1");
+    assert_column(&world, (entreg_column){.name = "", .size = 1}, "a column's name", "from 1");
+    assert_column(&world, (entreg_column){.name = "first", .size = 1}, "a column's name", "unique");
+    assert_column(&world, (entreg_column){.name = "a", .size = 0}, "a column's size", "from 1");
+    assert_column(&world, (entreg_column){.name = "a", .size = 65537}, "a column's size", "65536");
+    assert_column(&world, (entreg_column){.name = "a", .size = SIZE_MAX}, "a column's size",
+                  "65536");
+    assert_column(&world, (entreg_column){.name = "a", .size = 8192, .align = 8192},
+                  "a column's align", "4096");
+    assert_column(&world, (entreg_column){.name = "a", .size = 12, .align = 3}, "a column's align",
+                  "power of two");
+    assert_column(&world, (entreg_column){.name = "a", .size = 12, .align = 8}, "a column's align",
+                  "divides");
     assert_pool_is_refused(&world, (entreg_pool_config){.column_count = 1}, "columns", "NULL");
 
     entreg_column columns[64];
     char names[COUNT_OF(columns)][4];
     for (uint32_t at = 0; at < COUNT_OF(columns); at++) {
         snprintf(names[at], sizeof names[at], "%u", at);
-        columns[at] = (entreg_column){names[at], at + 1, 0};
+        columns[at] = (entreg_column){.name = names[at], .size = at + 1};
     }
     entreg_pool_config config = {.capacity = 8, .columns = columns, .column_count = 64};
     assert_pool_works(&world, config);

@@ -268,8 +268,8 @@ Test(differences, bad_arguments_and_other_shapes_are_refused) {
     others[3].max_loaded_zones = 0;
     others[4].parents = false;
     others[5].column_count--;
-    others[6].columns = (const entreg_column[]){{"x", 8, 0}, {"y", 4, 0}};
-    others[7].columns = (const entreg_column[]){{"x", 8, 0}, {"z", 8, 0}};
+    others[6].columns = (const entreg_column[]){{.name = "x", .size = 8}, {.name = "y", .size = 4}};
+    others[7].columns = (const entreg_column[]){{.name = "x", .size = 8}, {.name = "z", .size = 8}};
     static const char *const phrases[] = {
         "whether it exists: yes in the first registry, and no",
         "capacity: 100 in the first",
@@ -343,7 +343,10 @@ Test(differences, no_two_placings_of_two_bits_have_the_same_hash) {
 
 /* Peers on other platforms and of other releases compare these. Never change the number. */
 Test(differences, the_hash_has_the_same_value_everywhere) {
-    static const entreg_column columns[] = {{"a", 3, 0}, {"b", 6, 0}, {"c", 12, 0}, {"d", 64, 0}};
+    static const entreg_column columns[] = {{.name = "a", .size = 3},
+                                            {.name = "b", .size = 6},
+                                            {.name = "c", .size = 12},
+                                            {.name = "d", .size = 64}};
     const struct world world = open_world((entreg_pool_config){
         .tag = TAG, .capacity = 100, .payload_size = 41, .columns = columns, .column_count = 4});
     for (uint32_t index = 5; index < 100; index += 30) {
@@ -463,7 +466,7 @@ Test(differences, names_stay_text_and_a_short_buffer_gets_the_start) {
     char name[ENTREG_MAX_NAME + 1] = "%s%n\"\\";
     memset(controls, '\n', ENTREG_MAX_NAME);
     memset(name + 6, '\n', ENTREG_MAX_NAME - 6);
-    const entreg_column column = {controls, 8, 0};
+    const entreg_column column = {.name = controls, .size = 8};
     const struct pair pair =
         open_pair(false, (entreg_pool_config){.name = name, .columns = &column, .column_count = 1});
     const entreg_handle handle = spawn(pair.now.worker, pair.now.pool);

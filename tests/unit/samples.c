@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct world open_sample_world(void) {
     const struct world world = open_world((entreg_pool_config){.tag = SHIP_TAG,
@@ -16,9 +17,8 @@ struct world open_sample_world(void) {
     return world;
 }
 
-struct world open_features_world(void) {
-    static const entreg_column columns[] = {{.name = "heat", .size = 1},
-                                            {.name = "ammo", .size = 8}};
+static struct world open_turrets(entreg_column ammo) {
+    const entreg_column columns[] = {{.name = "heat", .size = 1}, ammo};
     return open_world((entreg_pool_config){.name = "turrets",
                                            .tag = TURRET_TAG,
                                            .capacity = 256,
@@ -29,6 +29,24 @@ struct world open_features_world(void) {
                                            .column_count = COUNT_OF(columns),
                                            .version = 3,
                                            .process_key = UINT64_C(0x123456789)});
+}
+
+struct world open_features_world(void) {
+    return open_turrets((entreg_column){.name = "ammo", .size = 8});
+}
+
+static bool keep_ammo(uint32_t saved_version, entreg_handle handle, void *element,
+                      const void *bytes, size_t size, void *context) {
+    (void)handle, (void)context;
+    if (element) {
+        memcpy(element, bytes, size);
+    }
+    return saved_version == 0 && size == 8;
+}
+
+struct world open_patched_world(void) {
+    return open_turrets(
+        (entreg_column){.name = "ammo", .size = 8, .version = 2, .upgrade = keep_ammo});
 }
 
 struct snapshot read_sample(const char *path) {
@@ -189,6 +207,19 @@ static void check_features_samples(const char *whole_path, const char *partial_p
 Test(samples, the_features_samples_have_their_columns_journal_parents_and_generations) {
     check_features_samples(FEATURES_SAMPLE, PARTIAL_SAMPLE);
     check_features_samples(FEATURES_SAMPLE_3, PARTIAL_SAMPLE_3);
+}
+
+Test(samples, the_columns_of_either_format_are_upgraded_to_those_of_the_patched_sample) {
+    static const char *const paths[] = {FEATURES_SAMPLE, FEATURES_SAMPLE_3, PATCHED_SAMPLE_3};
+    for (size_t at = 0; at < COUNT_OF(paths); at++) {
+        const struct world world = open_patched_world();
+        const struct snapshot sample = read_sample(paths[at]);
+        restore_world(&world, sample);
+        ASSERT_EQ(*element_of(world.pool, 1, forge_handle(TURRET_TAG, 70, 3)), 2070);
+        assert_same_bytes(save_world(&world), read_sample(PATCHED_SAMPLE_3));
+        free(sample.bytes);
+        close_world(&world);
+    }
 }
 
 static entreg_handle ship(uint32_t index, uint32_t generation) {

@@ -14,6 +14,7 @@
 #define LOCKSTEP_SAMPLE_3 "tests/unit/data/deterministic-v3.snapshot"
 #define FEATURES_SAMPLE_3 "tests/unit/data/features-v3.snapshot"
 #define PARTIAL_SAMPLE_3 "tests/unit/data/partial-v3.snapshot"
+#define PATCHED_SAMPLE_3 "tests/unit/data/patched-v3.snapshot"
 #define GOLDEN_HANDLES "tests/unit/data/handles.txt"
 
 /* The deterministic sample is the game with this seed, after this many frames. */
@@ -31,6 +32,8 @@ enum { TURRET_TAG = 2, WORN_TAG = 9 };
 
 /** An empty registry with the pool of those two. */
 struct world open_features_world(void);
+/** The same for the patched sample. Its column "ammo" has version 2, and upgrades version 0. */
+struct world open_patched_world(void);
 
 /** The contents of a file. The path is from the top of the source tree. */
 struct snapshot read_sample(const char *path);

@@ -180,7 +180,10 @@ static uint64_t read_description(struct reader *in) {
     for (uint64_t left = read_field(in, 4, FIELD_COLUMN_COUNT); left != 0; left--) {
         skip(in, read_number(in, 4));
         in->column_bytes += read_field(in, 4, FIELD_COLUMN_SIZE);
-        skip(in, in->found.version >= 3 ? 8 : 0);
+        if (in->found.version >= 3) {
+            skip(in, 8);
+            read_field_or_zero(in, 4, FIELD_COLUMN_VERSION);
+        }
     }
     return alive;
 }

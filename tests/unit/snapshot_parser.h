@@ -49,6 +49,7 @@ enum field {
 
     FIELD_DELAY_SET = VERSION_2_FIELDS, /* if it is not 0 */
     FIELD_QUOTA_SET,                    /* if it is not 0 */
+    FIELD_COLUMN_VERSION,               /* if it is not 0 */
     SAMPLED_FIELDS,
 
     FIELD_OVERDUE_ROW = SAMPLED_FIELDS, /* tick_budget.c makes these */

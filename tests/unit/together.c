@@ -43,7 +43,7 @@ static void assert_intact(const struct game *game, entreg_handle handle, const v
 }
 
 static void open_game(struct game *game, uint64_t seed, uint32_t lanes, bool columns) {
-    static const entreg_column column = {"self", sizeof(entreg_handle), 0};
+    static const entreg_column column = {.name = "self", .size = sizeof(entreg_handle)};
     *game = (struct game){.state.random = seed, .trims = true};
     entreg_pool_config *config = &game->config;
     *config = (entreg_pool_config){

@@ -88,7 +88,7 @@ Test(trim, gives_back_columns_and_the_tables_of_every_feature) {
     enum { COUNT = 100000 };
     const entreg_pool_config config = {.capacity = COUNT,
                                        .payload_size = 24,
-                                       .columns = &(entreg_column){"mass", 20, 0},
+                                       .columns = &(entreg_column){.name = "mass", .size = 20},
                                        .column_count = 1,
                                        .holds = true,
                                        .parents = true,

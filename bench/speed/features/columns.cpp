@@ -75,8 +75,8 @@ public:
 
 private:
     static entreg_pool_config config_for(const Survivors &survivors) {
-        static const entreg_column columns[] = {{"position", sizeof(Position), 0},
-                                                {"velocity", sizeof(Velocity), 0}};
+        static const entreg_column columns[] = {{"position", sizeof(Position), 0, 0, nullptr},
+                                                {"velocity", sizeof(Velocity), 0, 0, nullptr}};
         entreg_pool_config config = pool_for({static_cast<uint32_t>(survivors.size()), 1});
         config.columns = columns;
         config.column_count = 2;

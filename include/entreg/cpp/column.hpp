@@ -16,12 +16,14 @@
 #include "payload.hpp"
 #include "ranges.hpp"
 
+#include <new>
+#include <tuple>
 #include <type_traits>
 
 namespace entreg {
 
 /// The types and names of a pool's columns. The pool and its snapshots remember the types, and
-/// refuse to give a column's bytes to another type.
+/// refuse to give a column's bytes to another type, except through an upgrade.
 template <class... Elements>
 class column_layout {
     static_assert(sizeof...(Elements) != 0, "list the type of each column");
@@ -33,7 +35,27 @@ class column_layout {
 
 public:
     constexpr explicit column_layout(name_of<Elements>... names) noexcept
-        : columns_{{names, sizeof(Elements), alignof(Elements)}...} {}
+        : columns_{{names, sizeof(Elements), alignof(Elements), 0, nullptr}...} {}
+
+    /// Returns this layout with a version for the column at place `Column`. To load what was saved
+    /// with another version or size, name a class with these two static members:
+    ///
+    ///     bool check_upgrade(uint32_t saved_version, any_handle id, const void *bytes, size_t
+    ///     size); Element upgrade(uint32_t saved_version, any_handle id, const void *bytes, size_t
+    ///     size);
+    ///
+    /// They are the two calls of entreg_column's `upgrade`. An exception from one ends the program.
+    template <size_t Column, class Hooks = void>
+    [[nodiscard]] constexpr column_layout with_version(uint32_t version) const noexcept {
+        static_assert(Column < sizeof...(Elements), "the layout has no column at that place");
+        column_layout result = *this;
+        result.columns_[Column].version = version;
+        if constexpr (!std::is_void_v<Hooks>) {
+            result.columns_[Column].upgrade =
+                upgrade<std::tuple_element_t<Column, std::tuple<Elements...>>, Hooks>;
+        }
+        return result;
+    }
 
     /// Returns `config` with these columns. The result refers to this object.
     [[nodiscard]] entreg_pool_config added_to(entreg_pool_config config) const &noexcept {
@@ -53,6 +75,19 @@ private:
         uint64_t type = 0;
         ((type = number++ == column ? detail_::fingerprint<Elements>() : type), ...);
         return type;
+    }
+
+    template <class Element, class Hooks>
+    static bool upgrade(uint32_t version, entreg_handle bits, void *element, const void *bytes,
+                        size_t size, void *) noexcept {
+        const any_handle id(bits);
+        static_assert(std::is_same_v<decltype(Hooks::upgrade(version, id, bytes, size)), Element>,
+                      "upgrade must return the column's own type");
+        if (!element) {
+            return Hooks::check_upgrade(version, id, bytes, size);
+        }
+        ::new (element) Element(Hooks::upgrade(version, id, bytes, size));
+        return true;
     }
 
     entreg_column columns_[sizeof...(Elements)];

@@ -88,7 +88,7 @@ static entreg_handle add_turret(const struct world *world, uint32_t index, uint3
     return handle;
 }
 
-Test(write, the_features_sample_and_the_partial_one) {
+Test(write, the_features_sample_and_the_partial_and_patched_ones) {
     const struct world world = open_features_world();
     entreg_pool *worn = add_pool(
         &world, (entreg_pool_config){.tag = WORN_TAG, .capacity = 2, .generation_bits = 4});
@@ -105,5 +105,12 @@ Test(write, the_features_sample_and_the_partial_one) {
     add_turret(&world, 3, 1); /* Its birth waits for the next journal. */
     write_snapshot(FEATURES_SAMPLE_3, save_world(&world));
     write_snapshot(PARTIAL_SAMPLE_3, save_with(&world, only_pool(&world.pool)));
+
+    const struct world patched = open_patched_world();
+    const struct snapshot before = save_world(&world);
+    restore_world(&patched, before);
+    write_snapshot(PATCHED_SAMPLE_3, save_world(&patched));
+    free(before.bytes);
+    close_world(&patched);
     close_world(&world);
 }
