@@ -14,6 +14,12 @@
 ENTREG_BEGIN_
 
 ENTREG_API bool entreg_check_section_(entreg_section section, const entreg_pool *pool);
+
+/* For the C++ header, whose section objects may end in any order. The first of these enters on a
+ * worker opens a section, the others share it, and the last leave closes it. */
+ENTREG_API entreg_section entreg_enter_shared_(entreg_worker *worker);
+ENTREG_API void entreg_leave_shared_(entreg_section section);
+
 ENTREG_API entreg_span_ entreg_slot_span_(const entreg_pool *pool, uint32_t first, uint32_t end);
 ENTREG_API entreg_span_ entreg_zone_span_(const entreg_pool *pool, uint64_t zone);
 ENTREG_API entreg_span_ entreg_member_span_(const entreg_pool *pool, uint32_t block);

@@ -216,15 +216,26 @@ void er_unpin(entreg_worker *worker) {
 }
 
 /* A section's token holds the serial number of the outermost section, and its own depth. */
-static uint64_t token_now(const entreg_worker *worker) {
-    return (uint64_t)worker->serial << 32 | worker->depth;
+static uint64_t token_at(const entreg_worker *worker, uint32_t depth) {
+    return (uint64_t)worker->serial << 32 | depth;
+}
+
+static uint32_t depth_of(entreg_section section) {
+    return (uint32_t)section.serial_;
+}
+
+/** An old token can pass for a later section at its depth, but never for an outermost one. So no
+ *  leave with an old token ends a worker's protection. */
+static bool is_open(entreg_section section) {
+    return section.serial_ >> 32 == section.worker->serial && depth_of(section) != 0 &&
+           depth_of(section) <= section.worker->depth;
 }
 
 entreg_section entreg_enter(entreg_worker *worker) {
     entreg_section section = {worker, 0};
     if (begin_call(worker)) {
         open_section(worker);
-        section.serial_ = token_now(worker);
+        section.serial_ = token_at(worker, worker->depth);
         end_call(worker);
     }
     return section;
@@ -235,15 +246,41 @@ void entreg_leave(entreg_section section) {
     if (!begin_call(worker)) {
         return;
     }
-    if (worker->depth == 0 || (IS_CHECKED && section.serial_ != token_now(worker))) {
-        er_misuse(worker,
-                  "an unbalanced leave: the token is not that of the innermost open section");
-    } else {
+    if (is_open(section)) {
+        worker->depth = depth_of(section); /* This closes the sections inside it. */
         close_section(worker);
+        if (worker->depth < worker->shared_depth) {
+            worker->shared_depth = worker->sharers = 0;
+        }
+    } else {
+        er_misuse(worker, "an unbalanced leave: the section, or one around it, has been left");
     }
     end_call(worker);
     if (UNLIKELY(worker->released)) {
         entreg_release_worker_(worker);
+    }
+}
+
+entreg_section entreg_enter_shared_(entreg_worker *worker) {
+    entreg_section section = {worker, 0};
+    if (begin_call(worker)) {
+        if (worker->sharers++ == 0) {
+            open_section(worker);
+            worker->shared_depth = worker->depth;
+        }
+        section.serial_ = token_at(worker, worker->shared_depth);
+        end_call(worker);
+    }
+    return section;
+}
+
+void entreg_leave_shared_(entreg_section section) {
+    entreg_worker *worker = section.worker;
+    if (worker && worker->sharers > 1 &&
+        section.serial_ == token_at(worker, worker->shared_depth)) {
+        worker->sharers--;
+    } else {
+        entreg_leave(section);
     }
 }
 
@@ -259,7 +296,5 @@ bool entreg_check_section_(entreg_section section, const entreg_pool *pool) {
     if (flag_is_set(&worker->in_call)) {
         return er_misuse(worker, SHARED_WORKER);
     }
-    const uint32_t depth = (uint32_t)section.serial_;
-    return (section.serial_ >> 32 == worker->serial && depth != 0 && depth <= worker->depth) ||
-           er_misuse(worker, "a section's token is used after leaving");
+    return is_open(section) || er_misuse(worker, "a section's token is used after leaving");
 }

@@ -59,9 +59,11 @@ struct entreg_worker {
     struct worker_cache *listed_caches; /* the caches that the next flush must hand back */
     uint32_t id;
     uint32_t lane;
-    uint32_t depth;   /* how many nested sections are open */
-    uint32_t serial;  /* how many outermost sections it has opened */
-    uint32_t flushes; /* a change makes a drain look again for what its finalizers killed */
+    uint32_t depth;        /* how many nested sections are open */
+    uint32_t serial;       /* how many outermost sections it has opened */
+    uint32_t sharers;      /* how many C++ section objects share one section */
+    uint32_t shared_depth; /* the depth of that section, or 0 if there are none */
+    uint32_t flushes;      /* a change makes a drain look again for what its finalizers killed */
     uint32_t keepers; /* how many C++ objects besides its owner keep it attached: see owners.c */
     bool released;    /* they have all ended, so leaving its section detaches it */
 

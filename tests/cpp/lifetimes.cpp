@@ -167,6 +167,30 @@ void worker_stays_attached_until_its_scopes_end() {
     }
 }
 
+void sections_end_in_any_order_and_close_lost_ones() {
+    const entreg::registry world;
+    entreg::worker self(world);
+    std::optional<entreg::section> first(self), second(self);
+    (void)entreg_enter(self.raw());
+    first.reset();
+    first.emplace(self);
+    second.reset();
+    CHECK(world.stats().sections == 1);
+    first.reset();
+    CHECK(world.stats().sections == 0);
+
+    // An object that a C leave has closed takes no part in a later section.
+    const entreg_section outer = entreg_enter(self.raw());
+    first.emplace(self);
+    entreg_leave(outer);
+    CHECK(world.stats().sections == 0);
+    second.emplace(self);
+    first.reset();
+    CHECK(world.stats().sections == 1);
+    second.reset();
+    CHECK(world.stats().sections == 0);
+}
+
 void last_worker_or_hold_destroys_a_registry_that_ended_too_soon() {
     for (int last = 0; last < 3; last++) {
         scene s;
@@ -246,6 +270,7 @@ int main() {
         reservation_that_c_has_published_is_left_alone,
         scheduled_reservation_is_destroyed_with_its_pool,
         worker_stays_attached_until_its_scopes_end,
+        sections_end_in_any_order_and_close_lost_ones,
         last_worker_or_hold_destroys_a_registry_that_ended_too_soon,
         registry_that_c_still_uses_is_reported_and_kept,
         temporary_wrapped_registry_makes_pools_and_workers,

@@ -137,12 +137,25 @@ static void leave_section(struct worker *worker, struct pool *pool) {
     }
 }
 
+/** Loses the tokens of some inner sections, as a longjmp does, and leaves the one around them. */
+static void leave_outer_section(struct worker *worker, struct pool *pool) {
+    (void)pool;
+    if (worker->depth > 1) {
+        worker->depth = 1 + choose(worker->depth - 1);
+        TRACE(worker, "lose the sections deeper than %" PRIu32, worker->depth);
+        leave(worker);
+    }
+}
+
 static void leave_every_section(struct worker *worker, struct pool *pool) {
     (void)worker, (void)pool;
     leave_all();
 }
 
-const struct operation worker_operations[] = {
-    {"attach", attach_another, 8, OK | FULL}, {"detach", detach_one, 2, OK | BUSY},
-    {"enter", enter_section, 12, 0},          {"leave", leave_section, 16, 0},
-    {"leave all", leave_every_section, 4, 0}, {NULL, NULL, 0, 0}};
+const struct operation worker_operations[] = {{"attach", attach_another, 8, OK | FULL},
+                                              {"detach", detach_one, 2, OK | BUSY},
+                                              {"enter", enter_section, 12, 0},
+                                              {"leave", leave_section, 16, 0},
+                                              {"leave all", leave_every_section, 4, 0},
+                                              {"leave outer", leave_outer_section, 8, 0},
+                                              {NULL, NULL, 0, 0}};

@@ -326,6 +326,24 @@ Test(misuse, leaving_or_detaching_twice_does_nothing_in_every_build) {
     close_world(&world);
 }
 
+Test(misuse, leaving_a_closed_section_is_reported_and_closes_nothing) {
+    const struct world world = open_watched_world((entreg_pool_config){.capacity = 1});
+    const entreg_section old = entreg_enter(world.worker);
+    const entreg_section inside_old = entreg_enter(world.worker);
+    entreg_leave(old);
+    const entreg_section outer = entreg_enter(world.worker);
+    const entreg_section inner = entreg_enter(world.worker);
+    entreg_leave(old);
+    entreg_leave(inside_old);
+    entreg_leave(inner);
+    entreg_leave(inner);
+    assert_reported(3, "unbalanced leave", "main");
+    ASSERT_EQ(registry_stats(world.registry).sections, 1);
+    entreg_leave(outer);
+    ASSERT_EQ(reports.count, 0);
+    close_world(&world);
+}
+
 Test(misuse, is_refused_without_a_handler_too) {
     const struct world world = open_world((entreg_pool_config){.capacity = 1});
     entreg_registry *registry;
@@ -375,23 +393,6 @@ Test(checked, a_token_used_after_leaving_is_reported) {
     assert_token_is_refused(&world, inner, alive, corpse);
     entreg_leave(outer);
     cr_assert_null(entreg_resolve((entreg_section){0}, world.pool, alive));
-    close_world(&world);
-}
-
-Test(checked, a_leave_out_of_order_is_reported_and_closes_nothing) {
-    const struct world world = open_watched_world((entreg_pool_config){.capacity = 1});
-    const entreg_section old = entreg_enter(world.worker);
-    entreg_leave(old);
-    const entreg_section outer = entreg_enter(world.worker);
-    entreg_leave(old);
-    const entreg_section inner = entreg_enter(world.worker);
-    entreg_leave(outer);
-    entreg_leave(inner);
-    entreg_leave(inner);
-    assert_reported(3, "unbalanced leave", "main");
-    ASSERT_EQ(registry_stats(world.registry).sections, 1);
-    entreg_leave(outer);
-    ASSERT_EQ(reports.count, 0);
     close_world(&world);
 }
 

@@ -1,6 +1,8 @@
 /* Workers, and the grace period: nothing that a section could have seen is recycled under it. */
 #include "harness.h"
 
+#include <setjmp.h>
+
 static struct ledger ledger;
 
 static struct world open_ledger_world(uint32_t capacity, uint64_t reuse_delay_ns) {
@@ -41,6 +43,42 @@ Test(sections, a_workers_own_ticks_spare_what_it_has_seen) {
     const uint64_t *payload = entreg_resolve(section, world.pool, handle);
     ASSERT_OK(entreg_kill(world.worker, handle));
     assert_kept_until_leaving(&world, section, payload, 12);
+    close_world(&world);
+}
+
+static jmp_buf recovery;
+
+static bool jump_out(entreg_handle handle, const void *payload, void *context) {
+    (void)handle, (void)payload, (void)context;
+    longjmp(recovery, 1);
+}
+
+/** Kills in two sections, and jumps out of both, an iteration, and a prune's predicate. */
+static void fail_inside_sections(const struct world *world, entreg_handle victim) {
+    if (setjmp(recovery) == 0) {
+        (void)entreg_enter(world->worker);
+        const entreg_section inner = entreg_enter(world->worker);
+        entreg_iter iter = entreg_iterate(inner, world->pool, 0, UINT32_MAX);
+        cr_assert(entreg_next(&iter));
+        ASSERT_OK(entreg_kill(world->worker, victim));
+        entreg_handle other =
+            spawn(world->worker, add_pool(world, (entreg_pool_config){.capacity = 4}));
+        (void)entreg_prune_by(inner, &other, 1, jump_out, NULL);
+        cr_assert_fail("the predicate did not run");
+    }
+}
+
+Test(sections, leaving_closes_the_sections_inside_and_none_outside) {
+    const struct world world = open_ledger_world(1, 0);
+    const entreg_handle handle = spawn_value(world.worker, world.pool, 14);
+    const entreg_section outer = entreg_enter(world.worker);
+    const uint64_t *payload = entreg_resolve(outer, world.pool, handle);
+    const entreg_section middle = entreg_enter(world.worker);
+    fail_inside_sections(&world, handle);
+    entreg_leave(middle);
+    (void)entreg_enter(world.worker);
+    assert_kept_until_leaving(&world, outer, payload, 14);
+    ASSERT_EQ(registry_stats(world.registry).sections, 0);
     close_world(&world);
 }
 

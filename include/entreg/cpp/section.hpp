@@ -6,19 +6,22 @@
 
 namespace entreg {
 
-/// A read section that is open for as long as the object lives.
+/// A read section that is open for as long as the object lives. The objects on one worker may end
+/// in any order: they share one section, which the last of them leaves. That also closes what
+/// entreg_enter has opened inside it. A longjmp must not skip the destructor.
 class [[nodiscard]] section {
 public:
     /// On a worker that failed to attach or was moved from, every read through the section
     /// finds nothing, and on_misuse is told.
-    [[nodiscard]] explicit section(worker &reader) noexcept : raw_(entreg_enter(reader.raw())) {
+    [[nodiscard]] explicit section(worker &reader) noexcept
+        : raw_(entreg_enter_shared_(reader.raw())) {
         if (!reader) {
             entreg_report_mistake_(reader.registry_, ENTREG_NEVER_ATTACHED_);
         }
     }
     section(const section &) = delete;
     section &operator=(const section &) = delete;
-    ~section() { entreg_leave(raw_); }
+    ~section() { entreg_leave_shared_(raw_); }
 
     entreg_section raw() const noexcept { return raw_; }
 
