@@ -19,7 +19,7 @@ ENTREG_BEGIN_
  *  more than `room`, the call returns ENTREG_FULL but still sets `size`, so you can pass NULL and 0
  *  to ask for the length. Only readers, hashes, other saves and copies from this registry may
  *  overlap a save. entreg_link_follow does not count as a reader, because it can write to a
- *  payload. */
+ *  payload. A save of chosen `entities` allows more: see entreg_snapshot_options. */
 ENTREG_API entreg_status entreg_save(entreg_worker *worker, void *buffer, size_t room, size_t *size,
                                      const char **problem);
 
@@ -81,6 +81,24 @@ typedef struct entreg_snapshot_options {
     /** Unless it is NULL, this receives the name of the registry's column that caused a refusal, or
      *  NULL if none did. The name lasts as long as its pool. */
     const char **refused_column;
+    /** Limits a save to `entity_count` entities and their descendants; NULL means all. Each is
+     * saved once, and the time and the size follow their number. The snapshot is for entreg_import,
+     * and a restore refuses it. A restore, an import or a copy with this option is ENTREG_INVALID.
+     *
+     *  The descendants are those that entreg_children_of gives, so they are as the last tick left
+     *  them. An entity that does not resolve or is dying is skipped, and the search stops at it.
+     *  With `pools`, the search passes through the other pools but saves nothing of them. Only the
+     *  pools of saved entities need hooks. Each entity keeps the zone and the parent that it was
+     *  about to get. A parent that is not saved is forgotten, but one that is dead or dying kills
+     *  the imported child.
+     *
+     *  Such a save need not come between frames. It may overlap any update or collect, provided
+     *  that nothing writes the saved payloads and columns. An entity that is killed meanwhile may
+     *  or may not be saved. It is ENTREG_BUSY only during a tick, a drain or the loading or
+     *  unloading of a zone, and those are ENTREG_BUSY during it. For more than 512 entities,
+     *  counting repeats, it borrows memory from the allocator, and can be ENTREG_NO_MEMORY. */
+    const entreg_handle *entities;
+    size_t entity_count;
 } entreg_snapshot_options;
 
 /** These are entreg_save and entreg_restore with options. */

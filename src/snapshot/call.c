@@ -20,13 +20,23 @@ bool er_choose_pools(const entreg_registry *registry, entreg_pool *const *pools,
 }
 
 struct outcome er_snapshot_begin(struct snapshot_call *call, entreg_worker *worker,
-                                 const entreg_snapshot_options *options, size_t size) {
+                                 const entreg_snapshot_options *options, size_t size,
+                                 enum purpose purpose) {
     call->worker = worker;
+    call->purpose = purpose;
     const bool unknown = er_copy_sized(&call->options, sizeof call->options, options, size) != NULL;
     name_refused_column(&call->options, NULL);
     if (unknown) {
         return (struct outcome){
             ENTREG_INVALID, "the options set a field that this version of the library lacks", 0};
+    }
+    if (call->options.entity_count != 0 && !call->options.entities) {
+        return (struct outcome){ENTREG_INVALID, "entities must list entity_count handles", 0};
+    }
+    if (call->options.entities && purpose != FOR_SAVE) {
+        return (struct outcome){
+            ENTREG_INVALID, "only a save can choose entities: save them, and import the snapshot",
+            0};
     }
     if (worker && !er_choose_pools(worker->registry, call->options.pools, call->options.pool_count,
                                    call->tags)) {
@@ -64,7 +74,7 @@ static struct outcome check_registry(const struct snapshot_call *call) {
 struct outcome er_snapshot_begin_between_frames(struct snapshot_call *call, entreg_worker *worker,
                                                 const entreg_snapshot_options *options, size_t size,
                                                 enum purpose purpose) {
-    struct outcome outcome = er_snapshot_begin(call, worker, options, size);
+    struct outcome outcome = er_snapshot_begin(call, worker, options, size, purpose);
     if (outcome.status != ENTREG_OK) {
         return outcome;
     }
@@ -72,14 +82,13 @@ struct outcome er_snapshot_begin_between_frames(struct snapshot_call *call, entr
         return (struct outcome){end_call_with(worker, ENTREG_INVALID),
                                 "a finalizer cannot save, restore or copy", 0};
     }
-    call->purpose = purpose;
     atomic64 *ticking = &worker->registry->ticking;
     if (!(purpose == FOR_SAVE ? flag_try_share(ticking) : flag_try_acquire(ticking))) {
         return (struct outcome){
             end_call_with(worker, ENTREG_BUSY),
             flag_has_holder(ticking) ? "a tick is under way" : "a save is under way", 0};
     }
-    outcome = check_registry(call);
+    outcome = call->options.entities ? outcome : check_registry(call);
     return outcome.status == ENTREG_OK ? outcome : er_snapshot_end(call, outcome);
 }
 

@@ -1,5 +1,5 @@
-/* What the snapshot calls share: their options and their outcome. All but an import also run only
- * between frames. */
+/* What the snapshot calls share: their options and their outcome. All but an import and a save of
+ * chosen entities also run only between frames. */
 #ifndef ENTREG_SNAPSHOT_CALL_H
 #define ENTREG_SNAPSHOT_CALL_H
 
@@ -11,7 +11,7 @@ struct outcome {
     uint32_t tag; /* the pool that caused the problem, or 0 */
 };
 
-enum purpose { FOR_SAVE, FOR_RESTORE, FOR_COPY };
+enum purpose { FOR_SAVE, FOR_RESTORE, FOR_COPY, FOR_IMPORT };
 
 struct snapshot_call {
     entreg_worker *worker;
@@ -28,10 +28,12 @@ bool er_choose_pools(const entreg_registry *registry, entreg_pool *const *pools,
 /** Reads the options, and begins a call on `worker`. If the outcome is OK, the caller must finish
  *  with end_call. */
 struct outcome er_snapshot_begin(struct snapshot_call *call, entreg_worker *worker,
-                                 const entreg_snapshot_options *options, size_t size);
+                                 const entreg_snapshot_options *options, size_t size,
+                                 enum purpose purpose);
 
 /** The same, but it also acquires the `ticking` flag, or shares it for a save, if the chosen pools
- * are between frames. If the outcome is OK, the caller must finish with er_snapshot_end. */
+ *  are between frames. A save of chosen entities does not need them to be. If the outcome is OK,
+ *  the caller must finish with er_snapshot_end. */
 struct outcome er_snapshot_begin_between_frames(struct snapshot_call *call, entreg_worker *worker,
                                                 const entreg_snapshot_options *options, size_t size,
                                                 enum purpose purpose);

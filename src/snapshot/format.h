@@ -8,6 +8,8 @@
 /* An item of the list of floors, for the tag 0. It says that the snapshot has only some pools, and
  * knows nothing of the other tags. */
 #define PARTIAL_MARK UINT64_C(0)
+/* In the same place, this says that the snapshot has only chosen entities. */
+#define ENTITIES_MARK (UINT64_C(1) << 32)
 
 enum { NEWEST_SNAPSHOT_VERSION = 3, CHECKSUM_BYTES = 8 };
 
@@ -49,5 +51,17 @@ enum part {
 
 /** The slot words, payloads and columns. */
 void er_slots_save(struct writer *out, const entreg_pool *pool);
+
+/** The fields of a record of slots that come before its entries. */
+static inline void put_record_start(struct writer *out, struct slot_mask listed, uint32_t span,
+                                    uint32_t fill) {
+    put_u32s(out,
+             (const uint32_t[]){listed.group, (uint32_t)listed.bits, (uint32_t)(listed.bits >> 32),
+                                span, fill},
+             5);
+}
+
+/** The payloads and columns that end a record. */
+void er_contents_save(struct writer *out, const entreg_pool *pool, struct slot_mask occupied);
 
 #endif

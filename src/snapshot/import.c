@@ -200,7 +200,7 @@ entreg_status entreg_import_sized(entreg_worker *worker, const entreg_snapshot_o
         *count = 0;
     }
     struct snapshot_call call;
-    struct outcome outcome = er_snapshot_begin(&call, worker, options, options_size);
+    struct outcome outcome = er_snapshot_begin(&call, worker, options, options_size, FOR_IMPORT);
     if (outcome.status == ENTREG_OK) {
         outcome = import(&call, buffer, size, map, room, count);
         end_call(worker);

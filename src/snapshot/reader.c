@@ -57,6 +57,8 @@ bool er_open_snapshot(struct snapshot_reader *in, const uint8_t *bytes, size_t s
         const uint32_t floor = get_u32(&in->stream);
         if (in->stream.version >= 2 && (tag | floor) == PARTIAL_MARK) {
             in->partial = true;
+        } else if (in->stream.version >= 3 && ((uint64_t)floor << 32 | tag) == ENTITIES_MARK) {
+            in->has_chosen_entities = true;
         } else if (expect(&in->stream,
                           tag != 0 && tag < TAGS && floor >> MAX_GENERATION_BITS == 0)) {
             in->floors[tag] = floor;

@@ -27,7 +27,7 @@ struct snapshot_reader {
 
     uint32_t lanes, lag_ticks;
     uint64_t ticks, clock_ns;
-    bool partial;
+    bool partial, has_chosen_entities;
     uint32_t floors[TAGS];
     struct byte_range history, pools;
     const uint8_t *next_pool;

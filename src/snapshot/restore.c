@@ -282,6 +282,8 @@ static struct outcome restore(const struct snapshot_call *call, const uint8_t *b
     atomic64 saved_tags[TAGS / 64] = {0};
     atomic64 known_tags[TAGS / 64] = {0}; /* the chosen tags whose floors the restore sets */
     if (er_open_snapshot(&in, bytes, size)) {
+        require(&in.stream, !in.has_chosen_entities,
+                "the snapshot has only chosen entities, so it cannot be restored: import it");
         require(&in.stream, in.lanes == registry->config.lanes,
                 "the registry's lanes differ from the snapshot's");
         require(&in.stream, in.lag_ticks == registry->config.lag_ticks,

@@ -27,7 +27,7 @@ static void save_elements(struct writer *out, const char *data, size_t stride, s
     }
 }
 
-static void save_contents(struct writer *out, const entreg_pool *pool, struct slot_mask occupied) {
+void er_contents_save(struct writer *out, const entreg_pool *pool, struct slot_mask occupied) {
     if (pool->config.save) {
         for (struct slot_mask left = occupied; left.bits != 0;) {
             save_through_hook(out, pool, mask_pop(&left));
@@ -114,12 +114,9 @@ static uint32_t save_record(struct writer *out, const entreg_pool *pool, uint32_
            free_at(table, end, fill) == UINT64_MAX) {
         end++;
     }
-    put_u32s(
-        out,
-        (const uint32_t[]){group, (uint32_t)listed, (uint32_t)(listed >> 32), end - group, fill},
-        5);
+    put_record_start(out, (struct slot_mask){listed, group}, end - group, fill);
     save_entries(out, table, (struct slot_mask){listed, group});
-    save_contents(out, pool, (struct slot_mask){slots_with_payloads(table, group), group});
+    er_contents_save(out, pool, (struct slot_mask){slots_with_payloads(table, group), group});
     return end - group;
 }
 

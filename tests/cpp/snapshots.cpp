@@ -188,6 +188,51 @@ void import_can_leave_some_out_and_wait_for_the_tick() {
     }
 }
 
+void chosen_entities_are_saved_alone() {
+    game g;
+    const entreg::handle<counted> ids[] = {g.things.emplace(g.self).id,
+                                           g.things.emplace(g.self).id};
+    const entreg::any_pool other[] = {g.followers};
+    const auto count = [&](const entreg::snapshot_options &options) {
+        const std::vector<char> bytes = g.save(options);
+        return entreg::pending_import(g.self, bytes.data(), bytes.size(), nullptr, 0).count();
+    };
+    CHECK(count(entreg::snapshot_options().with_entities(ids, 1)) == 1);
+    CHECK(count(entreg::snapshot_options(other).with_entities(ids, 2)) == 0);
+    // An empty list, whose data is null, does not mean all entities.
+    CHECK(count(entreg::snapshot_options().with_entities<counted>(nullptr, 0)) == 0);
+}
+
+void family_is_cloned() {
+    game g;
+    const auto leader = g.things.emplace(g.self, 7).id;
+    for (int left = 3; left != 0; left--) {
+        CHECK_OK(g.self.set_parent(g.followers.spawn(g.self, {leader}).id, leader));
+    }
+    const auto stranger = g.things.emplace(g.self, 8).id;
+    CHECK_OK(g.self.tick(0));
+    std::vector<entreg_mapping> memory;
+    {
+        entreg::pending_import twin = entreg::clone(g.self, leader, memory);
+        for (auto [id, one] : twin.entities(g.followers)) {
+            one.leader = twin.remap(one.leader);
+        }
+        CHECK(twin.count() == 4 && twin.publish(g.self) == ENTREG_OK && !g.self.tick(0));
+        const entreg::section reading(g.self);
+        CHECK(g.things.resolve(reading, twin.remap(leader))->value == 7);
+        for (auto [id, one] : g.followers.all(reading)) {
+            CHECK(reading.parent_of(id) == one.leader);
+        }
+    }
+    CHECK(g.followers.stats().alive == 6 && counted::instances == 3);
+    const size_t size = memory.size();
+    CHECK(entreg::clone(g.self, leader, memory).status() == ENTREG_FULL && memory.size() == size);
+    CHECK(g.self.kill(stranger) &&
+          entreg::clone(g.self, stranger, memory).status() == ENTREG_STALE);
+    auto nobody = entreg::worker::wrap(nullptr);
+    CHECK(mentions(entreg::clone(nobody, leader, memory).problem(), "worker"));
+}
+
 } // namespace
 
 int main() {
@@ -198,6 +243,8 @@ int main() {
         import_is_mended_and_published,
         import_that_is_not_published_is_finalized_once_by_the_library,
         import_can_leave_some_out_and_wait_for_the_tick,
+        chosen_entities_are_saved_alone,
+        family_is_cloned,
     };
     run("snapshots", tests);
 }

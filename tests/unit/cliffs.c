@@ -1,6 +1,6 @@
 /* Ten times the size may cost about ten times the work, and no more. The measure is not time, but
  * the misses of a simulated cache of a few pages, so that a sweep counts each time it is made. */
-#include "features.h"
+#include "snapshot_helpers.h"
 
 #include "common/random.h"
 
@@ -218,4 +218,47 @@ static size_t import_chain(uint32_t length) {
 
 Test(cliffs, importing_is_linear_in_the_depth_of_a_family) {
     assert_linear(import_chain, 20000);
+}
+
+/** Clones five families of four, which lie as far apart as they can. */
+static size_t clone_twenty(uint32_t slots, size_t *bytes) {
+    enum { SHIPS = 5, FAMILY = 4, COUNT = SHIPS * FAMILY };
+    const struct world world = open_counted(
+        (entreg_config){0}, with_all_features((entreg_pool_config){.capacity = slots + COUNT}));
+    entreg_handle *crowd = spawn_crowd(&world, world.pool, slots);
+    entreg_handle ships[SHIPS];
+    for (size_t at = 0; at < COUNT; at++) {
+        const entreg_handle *family = crowd + at / FAMILY * (slots / SHIPS);
+        ships[at / FAMILY] = family[0];
+        ASSERT_OK(entreg_move(world.worker, family[at % FAMILY], at));
+        ASSERT_OK(entreg_set_parent(world.worker, family[at % FAMILY], family[0]));
+    }
+    tick(&world, 1);
+    for (uint32_t at = FAMILY; at < slots / SHIPS; at += 2) { /* work that waits for the tick */
+        ASSERT_OK(entreg_set_parent(world.worker, crowd[at], crowd[at + 1]));
+    }
+    entreg_mapping map[COUNT];
+    size_t count;
+    start_counting();
+    const struct snapshot snapshot =
+        save_with(&world, (entreg_snapshot_options){.entities = ships, .entity_count = SHIPS});
+    ASSERT_OK(
+        entreg_import(world.worker, NULL, snapshot.bytes, snapshot.size, map, COUNT, &count, NULL));
+    const size_t misses = stop_counting();
+    ASSERT_EQ(count, COUNT);
+    *bytes = snapshot.size;
+    free(snapshot.bytes);
+    free(crowd);
+    close_counted(&world);
+    return misses;
+}
+
+/* Even the smaller pool puts each family on pages of its own. */
+Test(cliffs, cloning_chosen_entities_costs_the_same_in_a_larger_pool) {
+    size_t bytes[2];
+    const size_t small = clone_twenty(6400, &bytes[0]);
+    const size_t large = clone_twenty(640000, &bytes[1]);
+    cr_assert_leq(2 * large, 3 * small, "%zu misses became %zu", small, large);
+    cr_assert_gt(small, CACHED_PAGES);
+    ASSERT_EQ(bytes[1], bytes[0]);
 }

@@ -49,6 +49,12 @@ struct world open_patched_world(void) {
         (entreg_column){.name = "ammo", .size = 8, .version = 2, .upgrade = keep_ammo});
 }
 
+entreg_pool *add_crew_pool(const struct world *world) {
+    return add_pool(world,
+                    with_decimal_hooks((entreg_pool_config){
+                        .tag = CREW_TAG, .capacity = 4, .max_loaded_zones = 1, .parents = true}));
+}
+
 struct snapshot read_sample(const char *path) {
     enum { ROOM = 1 << 16 };
     FILE *file = fopen(path, "rb");
@@ -220,6 +226,31 @@ Test(samples, the_columns_of_either_format_are_upgraded_to_those_of_the_patched_
         free(sample.bytes);
         close_world(&world);
     }
+}
+
+Test(samples, the_sample_of_chosen_entities_has_its_family) {
+    const struct world world = open_features_world();
+    const struct world crew = {world.registry, world.worker, add_crew_pool(&world), false};
+    const struct snapshot sample = read_sample(ENTITIES_SAMPLE_3);
+    assert_refused(&world, NO_OPTIONS, sample, "only chosen entities", 0);
+    entreg_mapping map[3];
+    size_t count;
+    ASSERT_OK(entreg_import(world.worker, NULL, sample.bytes, sample.size, map, 3, &count, NULL));
+    for (size_t at = 0; at < count; at++) {
+        ASSERT_OK(entreg_publish(world.worker, map[at].imported));
+    }
+    tick(&world, 0);
+    const entreg_handle base = entreg_remap(map, count, forge_handle(TURRET_TAG, 0, 1));
+    const entreg_handle turret = entreg_remap(map, count, forge_handle(TURRET_TAG, 70, 3));
+    const entreg_handle gunner = entreg_remap(map, count, forge_handle(CREW_TAG, 0, 1));
+    ASSERT_EQ(value_of(world.worker, world.pool, base), 1000);
+    ASSERT_EQ(*element_of(world.pool, 1, turret), 2070);
+    ASSERT_EQ(value_of(world.worker, crew.pool, gunner), 987654321);
+    ASSERT_EQ(parent_of(&world, turret), base);
+    ASSERT_EQ(parent_of(&world, gunner), turret);
+    cr_assert(has_zones(&crew, gunner, 40, 40));
+    free(sample.bytes);
+    close_world(&world);
 }
 
 static entreg_handle ship(uint32_t index, uint32_t generation) {

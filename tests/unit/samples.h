@@ -15,6 +15,7 @@
 #define FEATURES_SAMPLE_3 "tests/unit/data/features-v3.snapshot"
 #define PARTIAL_SAMPLE_3 "tests/unit/data/partial-v3.snapshot"
 #define PATCHED_SAMPLE_3 "tests/unit/data/patched-v3.snapshot"
+#define ENTITIES_SAMPLE_3 "tests/unit/data/entities-v3.snapshot"
 #define GOLDEN_HANDLES "tests/unit/data/handles.txt"
 
 /* The deterministic sample is the game with this seed, after this many frames. */
@@ -34,6 +35,10 @@ enum { TURRET_TAG = 2, WORN_TAG = 9 };
 struct world open_features_world(void);
 /** The same for the patched sample. Its column "ammo" has version 2, and upgrades version 0. */
 struct world open_patched_world(void);
+
+/** The sample of chosen entities has turrets, and this pool with hooks, zones and parents. */
+entreg_pool *add_crew_pool(const struct world *world);
+enum { CREW_TAG = 5 };
 
 /** The contents of a file. The path is from the top of the source tree. */
 struct snapshot read_sample(const char *path);

@@ -271,6 +271,8 @@ struct parsed_snapshot parse_snapshot(struct snapshot snapshot) {
     skip(&in, 2 * 8);
     if (in.found.version >= 2 && peek_number(&in, 8) == 0) {
         read_field(&in, 8, FIELD_PARTIAL_MARK);
+    } else if (in.found.version >= 3 && peek_number(&in, 8) == UINT64_C(1) << 32) {
+        read_field(&in, 8, FIELD_ENTITIES_MARK);
     }
     read_list(&in, 2 * 4, FIELD_FLOOR);
     if (in.found.version >= 2) {

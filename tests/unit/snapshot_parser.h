@@ -50,13 +50,14 @@ enum field {
     FIELD_DELAY_SET = VERSION_2_FIELDS, /* if it is not 0 */
     FIELD_QUOTA_SET,                    /* if it is not 0 */
     FIELD_COLUMN_VERSION,               /* if it is not 0 */
+    FIELD_ENTITIES_MARK,
+    FIELD_MOVE,
+    FIELD_NEW_PARENT,
     SAMPLED_FIELDS,
 
     FIELD_OVERDUE_ROW = SAMPLED_FIELDS, /* tick_budget.c makes these */
     FIELD_DYING,                        /* saved_requests.c makes the rest */
     FIELD_PENDING,
-    FIELD_MOVE,
-    FIELD_NEW_PARENT,
     FIELD_CLAIM,
     FIELDS
 };

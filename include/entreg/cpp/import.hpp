@@ -1,4 +1,4 @@
-// Importing a snapshot's entities into a running world.
+// Importing a snapshot's entities into a running world, and cloning a family.
 #ifndef ENTREG_CPP_IMPORT_HPP
 #define ENTREG_CPP_IMPORT_HPP
 
@@ -93,6 +93,11 @@ public:
     }
 
 private:
+    template <class Rows>
+    friend pending_import clone(worker &, any_handle, Rows &);
+
+    explicit pending_import(snapshot_result refusal) noexcept : outcome_(refusal) {}
+
     template <class T>
     struct cursor {
         const entreg_pool *target;
@@ -131,6 +136,41 @@ private:
     const entreg_mapping *rows_ = nullptr;
     snapshot_result outcome_ = no_import(); // its size is the count
 };
+
+/// Saves an entity and its descendants, and imports them into the same registry:
+///
+///     std::vector<entreg_mapping> memory;
+///     entreg::pending_import twin = entreg::clone(self, ship, memory);
+///     if (twin.publish(self) == ENTREG_OK) { follow(twin.remap(ship)); }
+///
+/// `memory` is a vector of entreg_mapping, or any container with its data(), size() and resize().
+/// It gets the snapshot and the map, and grows if it must. Leave it alone while the result lasts,
+/// and then use it again. The status is STALE if `root` does not resolve or is dying.
+template <class Rows>
+pending_import clone(worker &cloner, any_handle root, Rows &memory) {
+    constexpr size_t row_size = sizeof(entreg_mapping);
+    const snapshot_options options = snapshot_options().with_entities(&root, 1);
+    snapshot_result saved{};
+    while ((saved = cloner.save(memory.data(), memory.size() * row_size, options)).status ==
+           ENTREG_FULL) {
+        memory.resize(saved.size / row_size + 1);
+    }
+    if (!saved) {
+        return pending_import(saved);
+    }
+    const size_t used = (saved.size + row_size - 1) / row_size;
+    for (;;) {
+        const size_t room = memory.size() - used;
+        pending_import result(cloner, memory.data(), saved.size, memory.data() + used, room);
+        if (result && result.count() == 0) {
+            return pending_import({ENTREG_STALE, 0, "the entity to clone is not alive", 0});
+        }
+        if (result.count() <= room) {
+            return result;
+        }
+        memory.resize(used + result.count());
+    }
+}
 
 } // namespace entreg
 

@@ -39,6 +39,17 @@ public:
     constexpr snapshot_options(array_view<any_pool> pools) noexcept
         : pools_(pools), limited_(true) {}
 
+    /// These options, for a save of `count` entities and their descendants alone. The result refers
+    /// to the array. An empty one means no entities.
+    template <class T>
+    [[nodiscard]] snapshot_options with_entities(const handle<T> *first,
+                                                 size_t count) const noexcept {
+        static constexpr entreg_handle none = ENTREG_NULL; // The C call takes null to mean all.
+        snapshot_options result = *this;
+        result.entities_ = {count != 0 ? detail_::bits_of(first) : &none, count};
+        return result;
+    }
+
     /// What the C calls take. It refers to this object and to `refused_tag`.
     entreg_snapshot_options raw(uint32_t *refused_tag = nullptr) const noexcept {
         entreg_snapshot_options result{};
@@ -46,6 +57,8 @@ public:
         result.pool_count = pools_.size();
         result.allow_changes = allow_changes;
         result.refused_tag = refused_tag;
+        result.entities = entities_.data();
+        result.entity_count = entities_.size();
         return result;
     }
 
@@ -53,6 +66,7 @@ public:
 
 private:
     array_view<any_pool> pools_;
+    array_view<entreg_handle> entities_;
     bool limited_ = false;
 };
 

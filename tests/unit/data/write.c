@@ -114,3 +114,18 @@ Test(write, the_features_sample_and_the_partial_and_patched_ones) {
     close_world(&patched);
     close_world(&world);
 }
+
+Test(write, the_sample_of_chosen_entities) {
+    const struct world world = open_features_world();
+    const entreg_handle base = add_turret(&world, 0, 1);
+    const entreg_handle turret = add_turret(&world, 70, 3);
+    const entreg_handle gunner = spawn_value(world.worker, add_crew_pool(&world), 987654321);
+    add_turret(&world, 1, 1); /* It is not saved. */
+    ASSERT_OK(entreg_set_parent(world.worker, turret, base));
+    ASSERT_OK(entreg_set_parent(world.worker, gunner, turret));
+    ASSERT_OK(entreg_move(world.worker, gunner, 40));
+    tick(&world, 10);
+    write_snapshot(ENTITIES_SAMPLE_3, save_with(&world, (entreg_snapshot_options){
+                                                            .entities = &base, .entity_count = 1}));
+    close_world(&world);
+}
