@@ -8,7 +8,7 @@ THREADED_EXAMPLES := $(addprefix $(BUILD)/tsan/, \
     $(basename $(shell grep -lE 'pthread_create|std::(thread|async)' $(EXAMPLE_SOURCES))))
 # Each line of C or C++ in these pages must be a line of an example.
 QUOTING_PAGES := docs/guide.md docs/features.md docs/memory.md docs/rollback.md docs/cpp.md
-EXAMPLE_PACKAGES := g++ libtbb-dev python3
+EXAMPLE_PACKAGES := g++ liblua5.4-dev libtbb-dev python3
 EXAMPLE_PROGRAMS := $(EXAMPLE_NAMES:%=$(BUILD)/release/docs/examples/%) \
     $(THREADED_EXAMPLES) $(BUILD)/lto/docs/examples/fibers $(BUILD)/readme/readme
 
@@ -17,6 +17,10 @@ $(eval $(call variant,lto,$$(CC),$$(CXX),$$(CK_FLAGS) -O2 -flto=auto))
 
 $(BUILD)/release/docs/examples/openmp.o: OBJECT_FLAGS = -fopenmp
 $(BUILD)/release/docs/examples/openmp: LIBS += -fopenmp
+# The shell asks for Lua's flags, so that a make that does not build this example needs no Lua.
+LUA_FLAGS = $$(pkg-config --cflags lua5.4 | sed 's/-I/-isystem /g')
+$(BUILD)/release/docs/examples/lua.o: OBJECT_FLAGS = $(PROGRAM_FLAGS) $(LUA_FLAGS)
+$(BUILD)/release/docs/examples/lua: LIBS += $$(pkg-config --libs lua5.4)
 $(BUILD)/release/docs/examples/tbb: LIBS += -ltbb
 $(EXAMPLE_NAMES:%=$(BUILD)/release/docs/examples/%): %: %.o $(release_LIBS)
 	$(QUIET)$(release_LINK_CXX)
@@ -55,3 +59,4 @@ test-examples: test-calls test-quotes $(EXAMPLE_PROGRAMS) $(SHARED_LIBRARY)
 TEST_TARGETS += test-examples
 TEST_PACKAGES += $(EXAMPLE_PACKAGES)
 LINT_FLAGS_docs/examples/openmp.c := -fopenmp
+LINT_FLAGS_docs/examples/lua.c = $(LUA_FLAGS)

@@ -65,9 +65,20 @@ ENTREG_API entreg_status entreg_publish_at_tick(entreg_worker *worker, entreg_ha
 /** Gives up a reservation, or returns ENTREG_STALE if the handle is not reserved. The handle is
  *  spent, and will not be issued again. It leaves no corpse, no finalizer runs, and the slot is
  *  free at once. So ENTREG_OK means that what the payload owned is the caller's to release, also
- *  after entreg_publish_at_tick. The exception is a payload that a hook filled in entreg_import: a
- *  later collect finalizes it and frees its slot. */
+ *  after entreg_publish_at_tick. The exceptions are a payload that a hook filled in entreg_import,
+ *  and one with a destructor that a C++ reserved_slot owns: a later collect finalizes it and frees
+ *  its slot. */
 ENTREG_API entreg_status entreg_cancel(entreg_worker *worker, entreg_handle handle);
+
+/** Cancels the pool's reservations as entreg_cancel does, and returns their number. It is for
+ *  handles that were lost, as in a script's error. It includes unfinished imports, but not what
+ *  entreg_publish_at_tick has handed over, which the tick still publishes and which keeps no
+ *  restore from working. The finalizer gets the payloads that an import's hook or the C++
+ *  reserved_slot::emplace has constructed.
+ *
+ *  Call it between frames, when no job owns a reservation in this pool. Its cost is at most
+ *  proportional to the slots in use, and it visits none if nothing is reserved. */
+ENTREG_API size_t entreg_pool_cancel_all(entreg_worker *worker, entreg_pool *pool);
 
 /* The next three calls may compete for one entity. The call that finds the entity alive wins. The
  * others change nothing, and those that return a status return ENTREG_STALE. */

@@ -69,6 +69,10 @@ typedef struct entreg_pool_stats {
      *  less what trims have given back. It counts whole pages of the ordinary size, whether or not
      *  each was written. */
     uint64_t touched_bytes;
+    /** How many calls that spawn or reserve have returned ENTREG_FULL or ENTREG_WAITING since the
+     *  pool was made. A batch counts once, and an import does not count. It is not hashed, saved
+     *  or copied, and a restore or a copy into the pool leaves it as it is. */
+    uint64_t refused_spawns;
 } entreg_pool_stats;
 
 /** Reads a pool's statistics. Any thread may call it at any time. Its cost grows with the number of

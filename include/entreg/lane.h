@@ -19,7 +19,7 @@
  * end of the grace period.
  *
  * In an ordinary registry, the calls in this header return ENTREG_INVALID, except for
- * entreg_get_lane and entreg_hash. */
+ * entreg_get_lane, entreg_get_quota and entreg_hash. */
 #ifndef ENTREG_LANE_H
 #define ENTREG_LANE_H
 
@@ -50,6 +50,10 @@ ENTREG_API uint32_t entreg_get_lane(const entreg_worker *worker);
  *  slots in stock. A snapshot keeps a quota that was set this way, whatever the configuration that
  *  loads it. */
 ENTREG_API entreg_status entreg_set_quota(entreg_pool *pool, uint32_t lane, uint32_t quota);
+
+/** Returns the lane's quota in `pool`, whether it was set or configured, or 0 if there is no such
+ *  lane. Call this from that lane, or between frames. */
+ENTREG_API uint32_t entreg_get_quota(const entreg_pool *pool, uint32_t lane);
 
 /** Bids for the kill of an entity. The entity stays alive until the next tick, which kills it and
  *  reports the lowest `claim` to the pool's on_claim. An entreg_kill or entreg_kill_at_tick in the

@@ -289,10 +289,12 @@ ENTREG_API entreg_status entreg_detach(entreg_worker *worker);
  *  each entity. It is wait-free. */
 ENTREG_API entreg_section entreg_enter(entreg_worker *worker);
 
-/** Closes the innermost section. Leaving the outermost section invalidates every payload pointer
- *  that was obtained inside it. It also flushes the worker: the entities that the worker killed are
- *  passed on for recycling, and the free slots that it cached return to their pools. It is
- *  lock-free. */
+/** Closes the section, and any that are still open inside it, as they are after a longjmp. Leaving
+ *  one of those afterwards is a misuse.
+ *
+ *  Leaving the outermost section invalidates every payload pointer that was obtained inside it. It
+ *  also flushes the worker: the entities that the worker killed are passed on for recycling, and
+ *  the free slots that it cached return to their pools. It is lock-free. */
 ENTREG_API void entreg_leave(entreg_section section);
 
 /* ---- For language bindings ----
@@ -335,6 +337,10 @@ ENTREG_API entreg_registry *entreg_registry_of_(const entreg_worker *worker);
 ENTREG_API void entreg_with_spare_worker_(entreg_registry *registry,
                                           void (*release)(entreg_worker *spare, void *owner),
                                           void *owner);
+
+/** Says whether a reserved payload has been constructed, so that a cancel must finalize it. */
+ENTREG_API void entreg_set_constructed_(const entreg_registry *registry, entreg_handle handle,
+                                        bool constructed);
 
 /** A release undoes one keep. With none left it destroys the registry. */
 ENTREG_API void entreg_keep_registry_(entreg_registry *registry);

@@ -7,7 +7,8 @@
  * Save and restore between frames. Requests that wait for the tick are saved too. Both calls return
  * ENTREG_BUSY if a slot is reserved and entreg_publish_at_tick has not handed it over, or if a
  * worker in an open section has killed entities or cached slots that it has not flushed yet. Unless
- * `problem` is NULL, it receives a sentence in static storage on failure, and NULL on success. */
+ * `problem` is NULL, it receives a sentence on failure, and NULL on success. A sentence about a
+ * reservation names its pool, and lasts as long as that pool. The others are in static storage. */
 #ifndef ENTREG_SNAPSHOT_H
 #define ENTREG_SNAPSHOT_H
 

@@ -56,7 +56,7 @@ struct outcome er_check_between_frames(const entreg_registry *registry, const at
     }
     FOR_EACH_POOL_IN(pool, registry, tags) {
         if (er_count_slots(&pool->slots).stats.reserved != er_count_at_tick(pool, SLOT_PENDING)) {
-            return (struct outcome){ENTREG_BUSY, "a slot is reserved", pool->config.tag};
+            return (struct outcome){ENTREG_BUSY, pool->reserved_problem, pool->config.tag};
         }
     }
     return (struct outcome){0};

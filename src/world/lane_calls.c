@@ -21,6 +21,10 @@ entreg_status entreg_set_quota(entreg_pool *pool, uint32_t lane, uint32_t quota)
     return pool && er_lanes_set_quota(&pool->lanes, lane, quota) ? ENTREG_OK : ENTREG_INVALID;
 }
 
+uint32_t entreg_get_quota(const entreg_pool *pool, uint32_t lane) {
+    return pool && lane < pool->lanes.count ? pool->lanes.lane[lane].quota : 0;
+}
+
 entreg_status entreg_claim_kill(entreg_worker *worker, entreg_handle handle, uint64_t claim) {
     if (!begin_call(worker)) {
         return ENTREG_INVALID;

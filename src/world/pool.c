@@ -4,6 +4,7 @@
 
 #include "world/config.h"
 #include "world/life.h"
+#include "world/report.h"
 
 static void describe_table(entreg_pool *pool) {
     const entreg_pool_config *config = &pool->config;
@@ -115,6 +116,7 @@ static entreg_pool *build_pool(entreg_registry *registry, const entreg_pool_conf
     pool->registry = registry;
     pool->config = *config;
     pool->config.name = memcpy(pool->name, config->name, strlen(config->name) + 1);
+    er_write_reserved_problem(pool);
     carve_pool(pool, &(struct arena){.memory = arena.memory});
     pool->config.columns = NULL;
 

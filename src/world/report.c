@@ -32,6 +32,7 @@ entreg_status entreg_pool_get_stats_sized(const entreg_pool *pool, entreg_pool_s
     entreg_pool_stats stats = er_count_slots(&pool->slots).stats;
     stats.pool_holds = count_bits(pool_holds_in_use(&pool->pool_holds));
     stats.touched_bytes = er_touched_bytes(&table_of(pool)->pages, extent_of(table_of(pool)));
+    stats.refused_spawns = sync_load(&pool->refused_spawns, RELAXED);
     return er_fill_sized(out, size, &stats, sizeof stats);
 }
 
@@ -80,6 +81,15 @@ void er_escape_name(const char *name, char escaped[ESCAPED_NAME_BYTES]) {
         *escaped++ = *name;
     }
     *escaped = '\0';
+}
+
+void er_write_reserved_problem(entreg_pool *pool) {
+    char name[ESCAPED_NAME_BYTES];
+    er_escape_name(pool->name, name);
+    const bool named = name[0] != '\0';
+    (void)snprintf(pool->reserved_problem, sizeof pool->reserved_problem,
+                   "a slot is reserved in the pool %s%s%swith tag %" PRIu16, named ? "\"" : "",
+                   name, named ? "\" " : "", (uint16_t)pool->config.tag);
 }
 
 static const char *state_phrase(const entreg_pool *pool, entreg_handle handle) {

@@ -127,6 +127,8 @@ static NEVER_INLINE entreg_status spawn_by_long_path(entreg_worker *worker, entr
         if (status == ENTREG_OK) {
             count_events(&pool->slots, cache_of(pool, worker), false, EVENT_SPAWN, 1);
             spawn_in(worker, pool, handle, init);
+        } else {
+            count_refusal(pool, status);
         }
         end_call(worker);
     }
@@ -179,7 +181,7 @@ NEVER_INLINE entreg_status entreg_spawn_many(entreg_worker *worker, entreg_pool 
     }
     entreg_status status = ENTREG_INVALID;
     if (begin_call_on(worker, pool)) {
-        status = er_take_slots(worker, pool, (uint32_t)count, out, 1);
+        status = count_refusal(pool, er_take_slots(worker, pool, (uint32_t)count, out, 1));
         if (status == ENTREG_OK && count != 0) {
             count_events(&pool->slots, cache_of(pool, worker), false, EVENT_SPAWN, (uint32_t)count);
             spawn_all(worker, pool, inits, count, out);

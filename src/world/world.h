@@ -77,6 +77,8 @@ struct entreg_worker {
     _Alignas(CACHE_LINE) atomic64 name[(ENTREG_MAX_NAME + 1) / 8];
 };
 
+enum { RESERVED_PROBLEM_BYTES = 4 * ENTREG_MAX_NAME + 52 };
+
 /* A feature's struct is all zeroes unless the configuration switches the feature on. */
 struct entreg_pool {
     struct slots slots; /* first, because the inline calls know its start */
@@ -99,6 +101,8 @@ struct entreg_pool {
     atomic64 trimming; /* a flag */
     struct restore_marks marks;
     char name[ENTREG_MAX_NAME + 1];
+    char reserved_problem[RESERVED_PROBLEM_BYTES]; /* see er_write_reserved_problem */
+    atomic64 refused_spawns;
 };
 
 _Static_assert(sizeof(entreg_pool) <= ENTREG_WORDS_OFFSET_, "the pool must end before its words");
@@ -114,6 +118,14 @@ static inline bool is_deterministic(const entreg_registry *registry) {
 
 static inline bool has_zones(const entreg_pool *pool) {
     return pool->config.max_loaded_zones != 0;
+}
+
+/** Returns the status of a spawn or a reserve, and counts it if it says that slots are short. */
+static inline entreg_status count_refusal(entreg_pool *pool, entreg_status status) {
+    if (status == ENTREG_FULL || status == ENTREG_WAITING) {
+        sync_add(&pool->refused_spawns, 1, RELAXED);
+    }
+    return status;
 }
 
 /** Every worker that was ever attached has an id below this. */

@@ -64,6 +64,7 @@ void quota_sets_a_lanes_stock_and_the_hash_sees_it() {
     const entreg::pool<point> points(world, with_capacity(32));
     CHECK(self.set_lane(2) == ENTREG_INVALID && self.set_lane(1) == ENTREG_OK && self.lane() == 1);
     CHECK(points.set_quota(1, 3) == ENTREG_OK && self.tick(0) == ENTREG_OK);
+    CHECK(points.quota(1) == 3);
     const uint64_t before = world.hash();
     CHECK(points.emplace(self) && points.emplace(self) && points.emplace(self));
     CHECK(points.emplace(self).status == ENTREG_WAITING && world.hash() != before);

@@ -46,6 +46,10 @@ static void audit_pool_stats(const struct pool *pool) {
     CHECK_EQUAL(stats.corpses, corpses);
     CHECK_EQUAL(stats.holds, holds_in(pool));
     CHECK_EQUAL(stats.pool_holds, pool_holds_in(pool));
+    for (uint32_t lane = 0; lane <= model.config.lanes; lane++) {
+        CHECK_EQUAL(entreg_get_quota(pool->real, lane),
+                    lane < model.config.lanes ? pool->lanes[lane].quota : 0);
+    }
     check_touched_bytes(pool, &stats);
     CHECK(least_held <= stats.held && stats.held <= most_held);
 

@@ -43,12 +43,21 @@ void follow_taking(struct worker *worker, struct pool *pool, uint32_t count, boo
     }
 }
 
+/** Judges a call that spawns or reserves. `pool` is NULL if the call names none. */
+static bool answered_spawn(const char *call, struct pool *pool, entreg_status status,
+                           unsigned allowed) {
+    if (pool && (status == ENTREG_FULL || status == ENTREG_WAITING)) {
+        pool->refused_spawns++;
+    }
+    return answered(call, status, allowed);
+}
+
 /** Judges a call that takes `count` slots of the library's choice, and starts their entities. */
 static bool took_slots(const char *call, entreg_status status, struct worker *worker,
                        struct pool *pool, const entreg_handle *handles, uint32_t count,
                        enum life life) {
     follow_retirements(pool);
-    const bool ok = answered(call, status, spawn_answers(worker, pool, count));
+    const bool ok = answered_spawn(call, pool, status, spawn_answers(worker, pool, count));
     add_to_history(pool, status);
     follow_taking(worker, pool, count, ok);
     for (uint32_t i = 0; i < count; i++) {
@@ -191,7 +200,7 @@ static void reserve_at(struct worker *worker, struct pool *pool) {
     const entreg_status status =
         entreg_reserve_at(worker->real, pool->real, index, &handle, &payload);
     follow_retirements(pool);
-    if (answered("reserve_at", status, chosen_slot_answers(worker, pool, index))) {
+    if (answered_spawn("reserve_at", pool, status, chosen_slot_answers(worker, pool, index))) {
         TRACE_MORE(" %s", show(handle));
         CHECK_EQUAL(entreg_handle_index(handle), index);
         fill_in(pool, issue(pool, handle, RESERVED), payload);
@@ -223,8 +232,9 @@ static void reserve_exact(struct worker *worker, struct pool *pool) {
         one_in(8) ? choose_handle(pool, FREE) : make_handle(pool->config.tag, index, generation);
     void *payload = &payload;
     TRACE(worker, "reserve_exact %s", show(handle));
-    if (answered("reserve_exact", entreg_reserve_exact(worker->real, handle, &payload),
-                 exact_answers(worker, handle))) {
+    if (answered_spawn("reserve_exact", pool_of(handle),
+                       entreg_reserve_exact(worker->real, handle, &payload),
+                       exact_answers(worker, handle))) {
         pool = pool_of(handle);
         fill_in(pool, issue_exactly(pool, handle, RESERVED), payload);
     } else {
@@ -255,8 +265,7 @@ static void publish_at_tick(struct worker *worker, entreg_handle handle) {
     }
 }
 
-static void cancel(struct worker *worker, entreg_handle handle) {
-    struct slot *slot = change("cancel", entreg_cancel, worker, handle, RESERVED);
+static void follow_cancel(entreg_handle handle, struct slot *slot) {
     if (slot && slot->entity.was_loaded && pool_of(handle)->config.finalize) {
         /* It was never published, so it leaves no corpse and is in no journal. */
         mark_dead(pool_of(handle), slot, NULL);
@@ -265,6 +274,10 @@ static void cancel(struct worker *worker, entreg_handle handle) {
     } else if (slot) {
         release_slot(pool_of(handle), slot);
     }
+}
+
+static void cancel(struct worker *worker, entreg_handle handle) {
+    follow_cancel(handle, change("cancel", entreg_cancel, worker, handle, RESERVED));
 }
 
 void end_reservation(struct worker *worker, entreg_handle handle) {
@@ -285,12 +298,17 @@ static void cancel_one(struct worker *worker, struct pool *pool) {
     cancel(worker, choose_handle(pool, RESERVED));
 }
 
-void cancel_all(struct worker *worker, const struct pool *pool) {
+void cancel_all(struct worker *worker, struct pool *pool) {
+    TRACE(worker, "pool_cancel_all %" PRIu32, pool->config.tag);
+    const size_t cancelled = entreg_pool_cancel_all(worker->real, pool->real);
+    size_t expected = 0;
     EACH_SLOT(slot, pool) {
         if (slot->life == RESERVED && !slot->entity.publishes_at_tick) {
-            cancel(worker, handle_in(pool, slot));
+            follow_cancel(handle_in(pool, slot), slot);
+            expected++;
         }
     }
+    CHECK_EQUAL(cancelled, expected);
 }
 
 void kill_handle(struct worker *worker, entreg_handle handle) {
@@ -351,6 +369,7 @@ const struct operation entity_operations[] = {
     {"publish", publish_one, 10, OK | STALE},
     {"publish_at_tick", publish_one_at_tick, 6, OK | STALE},
     {"cancel", cancel_one, 5, OK | STALE},
+    {"pool_cancel_all", cancel_all, 1, 0},
     {"kill", kill_one, 28, OK | STALE},
     {"kill_at_tick", kill_at_tick, 8, OK | STALE},
     {"kill_many", kill_many, 6, 0},

@@ -125,6 +125,7 @@ struct pool {
     uint32_t room_at_tick;
     /** How many journals will still say `restored`, with the present one. */
     uint32_t restored_journals;
+    uint64_t refused_spawns;
     uint8_t *columns[COLUMNS];
     struct pool_hold pool_holds[POOL_HOLDS];
 };
@@ -352,7 +353,7 @@ void end_reservation(struct worker *worker, entreg_handle handle);
 void kill_handle(struct worker *worker, entreg_handle handle);
 void kill_one(struct worker *worker, struct pool *pool);
 /** Leaves those that wait to be published at the tick. */
-void cancel_all(struct worker *worker, const struct pool *pool);
+void cancel_all(struct worker *worker, struct pool *pool);
 
 /* frame.c and delays.c */
 void tick(struct worker *worker, uint64_t elapsed_ns);

@@ -216,6 +216,7 @@ static void restore_pool(struct pool *pool, const struct pool *old) {
     pool->slots = now.slots;
     pool->abandoned = now.abandoned;
     pool->has_spent_slots = now.has_spent_slots;
+    pool->refused_spawns = now.refused_spawns;
     pool->config = now.config;
     pool->configured_delay_ns = now.configured_delay_ns;
     memcpy(pool->columns, now.columns, sizeof now.columns);

@@ -75,7 +75,7 @@ struct [[nodiscard]] snapshot_result {
     entreg_status status;
     /// The snapshot's length. A save that had too little room sets it too, and a copy gives 0.
     size_t size;
-    /// Why the call failed, in static storage, or null.
+    /// Why the call failed, or null. A sentence that names a pool lasts as long as that pool.
     const char *problem;
     /// The tag of the pool that caused a refusal, or 0.
     uint32_t refused_tag;

@@ -51,6 +51,11 @@ public:
     entreg_status clear(worker &killer) const noexcept {
         return entreg_pool_clear(killer.raw(), raw_);
     }
+    /// Cancels the reservations that do not wait for the tick, and returns their number. A later
+    /// collect destroys each T that was constructed.
+    size_t cancel_all(worker &canceller) const noexcept {
+        return entreg_pool_cancel_all(canceller.raw(), raw_);
+    }
     /// Ends this pool's delays, and collects.
     entreg_status drain(worker &collector) const noexcept {
         return raw_ ? entreg_drain(collector.raw(), raw_) : ENTREG_INVALID;
@@ -64,6 +69,7 @@ public:
     [[nodiscard]] entreg_status set_quota(uint32_t lane, uint32_t quota) const noexcept {
         return entreg_set_quota(raw_, lane, quota);
     }
+    uint32_t quota(uint32_t lane) const noexcept { return entreg_get_quota(raw_, lane); }
     /// All zeroes if there is no pool.
     entreg_pool_stats stats() const noexcept {
         entreg_pool_stats result{};
