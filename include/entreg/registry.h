@@ -22,7 +22,8 @@ ENTREG_API const entreg_reclaimer *entreg_reclaimer_c11(void);
 /** A registry and each of its pools take one block from the allocator when they are created, and
  *  release it when they are destroyed. At most two other blocks hold the history of generations
  *  that destroyed pools leave behind (see entreg_pool_create). Destroying a pool or restoring a
- *  snapshot may replace those, and destroying the registry releases them. No other call uses the
+ *  snapshot may replace those, and destroying the registry releases them. A save of many chosen
+ *  entities borrows blocks until it returns, on its own thread. No other call uses the
  *  allocator. */
 typedef struct entreg_allocator {
     /** Returns NULL on failure. */

@@ -9,7 +9,13 @@
 #include <errno.h>
 #include <string.h>
 
-enum { SEQUENCES = 64, SEQUENCE_STEPS = 100, SCENES = 192, SNAPSHOT_ROOM = 16384 };
+enum {
+    SEQUENCES = 64,
+    SEQUENCE_STEPS = 100,
+    WHOLE_SCENES = 192,
+    SCENES = 256,
+    SNAPSHOT_ROOM = 16384
+};
 
 static void write_seed(const char *folder, uint32_t number, const void *bytes, size_t size) {
     char path[4096];
@@ -125,20 +131,36 @@ static uint32_t choose_call(uint32_t layout, uint64_t *random) {
     return random_below(random, 2) ? call | layout : call | ALLOW_CHANGES | (layout ^ changes);
 }
 
+/** A save of the entities of every third slot, and of their descendants. */
+static struct snapshot save_some_entities(const struct scene *scene) {
+    static entreg_handle handles[MOST_POOLS * MOST_SLOTS];
+    entreg_snapshot_options options = {.entities = handles};
+    for (uint32_t i = 0; i < scene->pool_count; i++) {
+        for (uint32_t index = 0; index < scene->ledgers[i].config.capacity; index += 3) {
+            handles[options.entity_count++] = latest_handle(&scene->ledgers[i], index);
+        }
+    }
+    struct snapshot snapshot = {malloc(SNAPSHOT_ROOM), 0};
+    CHECK_OK(entreg_save_with(scene->worker, &options, snapshot.bytes, SNAPSHOT_ROOM,
+                              &snapshot.size, NULL));
+    return snapshot;
+}
+
 static void write_scene(const char *folder, uint32_t seed) {
     static const uint32_t frames[] = {0, 3, 12, 70}; /* by the last, slots have retired */
     static uint8_t bytes[SNAPSHOT_ROOM];
     static struct scene scene;
     uint64_t random = seed;
-    const bool as_version_1 = seed % 3 == 0;
+    const bool is_whole = seed < WHOLE_SCENES;
+    const bool as_version_1 = is_whole && seed % 3 == 0;
     scene_open(&scene, random_below(&random, as_version_1 ? WITH_COLUMNS : PATCHED));
     scene_play(&scene, seed, frames[seed % 4]);
     if (seed % 3 == 1) {
         scene_request(&scene, seed);
     }
-    const struct snapshot snapshot = scene_save(&scene);
+    const struct snapshot snapshot = is_whole ? scene_save(&scene) : save_some_entities(&scene);
     struct writer out = {.bytes = bytes, .room = sizeof bytes};
-    put_u32(&out, choose_call(scene.layout, &random));
+    put_u32(&out, choose_call(scene.layout, &random) | (is_whole || seed % 5 == 0 ? 0U : IMPORT));
     if (as_version_1) {
         put_version_1(&out, snapshot);
     } else {

@@ -126,6 +126,28 @@ static uint32_t count_living(const struct ledger *ledger) {
     return count;
 }
 
+/** Whatever families and requests an input has left, a save of chosen entities must hold each
+ *  living entity once if it lists them all. */
+static void check_saves_entities(const struct scene *scene) {
+    static entreg_handle handles[MOST_POOLS * MOST_SLOTS];
+    static uint8_t bytes[1 << 20];
+    entreg_snapshot_options options = {.entities = handles};
+    size_t alive = 0;
+    for (const struct ledger *ledger = scene->ledgers; ledger < scene->ledgers + scene->pool_count;
+         ledger++) {
+        for (uint32_t index = 0; index < entreg_pool_extent(ledger->pool); index++) {
+            handles[options.entity_count] = latest_handle(ledger, index);
+            alive += entreg_is_alive(ledger->pool, handles[options.entity_count++]);
+        }
+    }
+    size_t size;
+    size_t count;
+    CHECK_OK(entreg_save_with(scene->worker, &options, bytes, sizeof bytes, &size, NULL));
+    CHECK(entreg_import(scene->worker, NULL, bytes, size, NULL, 0, &count, NULL) ==
+          (alive != 0 ? ENTREG_FULL : ENTREG_OK));
+    CHECK(count == alive);
+}
+
 static void try_restore(struct trial *trial) {
     struct scene *scene = &trial->scene;
     uint32_t alive[MOST_POOLS] = {0};
@@ -153,6 +175,7 @@ static void try_restore(struct trial *trial) {
             check_pool_untouched(trial, i);
         }
     }
+    check_saves_entities(scene);
     check_plays_on(scene);
 }
 
@@ -209,6 +232,7 @@ static void try_import(struct trial *trial) {
             end_reservations(trial, &scene->ledgers[i], map, count);
         }
         CHECK_OK(entreg_tick(scene->worker, 1));
+        check_saves_entities(scene);
         check_plays_on(scene);
     } else {
         CHECK(count == 0 &&
