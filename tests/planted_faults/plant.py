@@ -56,7 +56,7 @@ def run(command: str, tree: Path, timeout_s: int) -> str | None:
 
 
 def build(targets: Sequence[str], tree: Path, what: str) -> None:
-    problem = run("make " + " ".join(targets), tree, 3600)
+    problem = run(f"make -j{os.cpu_count() or 1} " + " ".join(targets), tree, 3600)
     if problem:
         raise Broken(f"{what} does not build:\n{problem}")
 

@@ -17,8 +17,12 @@ enum { MAX_THREADS = 3 };
 /** Must do the same whenever the checker makes the same choices. */
 struct program {
     uint32_t threads; /* 2 or 3 */
+    /* It runs once. Each execution begins with the shared memory that it left, and `before`. */
+    void (*set_up)(void);
     void (*before)(void);
     void (*thread)(uint32_t number);
+    /* It is skipped if it has already passed on the same shared memory and static variables. So
+     * the program must keep its state nowhere else. */
     void (*after)(void);
 };
 

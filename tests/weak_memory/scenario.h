@@ -36,9 +36,10 @@ struct scenario {
     struct scenario *next;
 };
 
+/* The section keeps these constants out of the state that the checker hashes. */
 #define SCENARIO(title, label_list, ...)                                                           \
     __attribute__((constructor)) static void add_##title(void) {                                   \
-        static struct scenario scenario;                                                           \
+        static struct scenario scenario __attribute__((section("scenarios")));                     \
         scenario = (struct scenario){.name = #title, .labels = label_list, __VA_ARGS__};           \
         add_scenario(&scenario);                                                                   \
     }

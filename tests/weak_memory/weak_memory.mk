@@ -11,7 +11,13 @@ $(eval $(call variant,verify,$$(CC),$$(CXX),\
 VERIFY_SOURCES := $(addprefix tests/weak_memory/,world.c callback_reclaimer.c) \
     $(sort $(wildcard tests/weak_memory/scenarios/*.c))
 
-$(BUILD)/verify/verify: $(VERIFY_SOURCES:%.c=$(BUILD)/verify/%.o) $(BUILD)/verify/libentreg.a \
+# The checker compares the program's static variables between executions.
+$(BUILD)/verify/program.o: $(VERIFY_SOURCES:%.c=$(BUILD)/verify/%.o) $(BUILD)/verify/libentreg.a
+	$(QUIET)$(LD) -r -o $@ $^
+	$(QUIET)objcopy $(foreach section,.data .data.rel .data.rel.local .bss, \
+	    --rename-section $(section)=program_statics,alloc,load,contents,data) $@
+
+$(BUILD)/verify/verify: $(BUILD)/verify/program.o \
     $(addprefix $(BUILD)/checker/tests/weak_memory/,main.o trace.o checker.o)
 	$(QUIET)$(CXX) $(LDFLAGS) -no-pie -o $@ $^ \
 	    -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=er_page_size
@@ -28,5 +34,6 @@ test-verify-more: $(BUILD)/verify/verify
 	@$< --depth 3
 
 TEST_TARGETS += test-verify
-MORE_TEST_TARGETS += test-verify-more
+# It is the longest job, so it starts first.
+MORE_TEST_TARGETS := test-verify-more $(MORE_TEST_TARGETS)
 TEST_PACKAGES += $(VERIFY_PACKAGES)

@@ -5,6 +5,7 @@ enum { MOST_ENTITIES = 48, SMALL_POOL = 4, PAGE_BYTES = 4096 };
 
 struct world world;
 
+static struct world empty_world;
 static const struct scenario *current;
 static const entreg_reclaimer *current_reclaimer;
 static entreg_worker *workers[MAX_THREADS];
@@ -200,9 +201,8 @@ static uint32_t thread_count(void) {
     return current->threads[2] ? 3 : 2;
 }
 
-static void before(void) {
+static void set_up(void) {
     world = (struct world){.board = allocate_shared(sizeof(struct board), _Alignof(struct board))};
-    recorded.count = finalized.count = 0;
 
     entreg_config config = current->registry;
     config.allocator = &(entreg_allocator){allocate, release, NULL, true};
@@ -226,6 +226,12 @@ static void before(void) {
             CHECK(entreg_set_lane(workers[number], number % config.lanes) == ENTREG_OK);
         }
     }
+    empty_world = world;
+}
+
+static void before(void) {
+    world = empty_world;
+    recorded = finalized = (struct ledger){0};
     for (uint32_t at = 0; at < current->entities; at++) {
         world.entities[at] = must_spawn(workers[0]);
     }
@@ -285,5 +291,5 @@ static void after(void) {
 struct program program_for(const struct scenario *scenario, const entreg_reclaimer *reclaimer) {
     current_reclaimer = reclaimer;
     current = scenario;
-    return (struct program){thread_count(), before, thread, after};
+    return (struct program){thread_count(), set_up, before, thread, after};
 }
