@@ -18,10 +18,14 @@ trap 'rm -rf "$dir"' EXIT
     echo 'int main(void) { return 0; }'
 } >"$dir/program"
 
+# entreg.hpp has all of the C++ headers, so a checked build of one alone shows nothing more.
+builds='-UENTREG_CHECKED -DENTREG_CHECKED'
+case $header in */cpp/*) grep -q ENTREG_CHECKED "$header" || builds=-UENTREG_CHECKED ;; esac
+
 for compiler in 'gcc -x c -std=c11' 'clang -x c -std=c11' \
     'g++ -x c++ -std=c++17' 'clang++ -x c++ -std=c++17'; do
     case "$header $compiler" in *.hpp\ *c11) continue ;; esac
-    for checked in -UENTREG_CHECKED -DENTREG_CHECKED; do
+    for checked in $builds; do
         if ! $compiler $flags $checked -Iinclude -MD -MF "$dir/included" -o "$dir/linked" \
             "$dir/program" -x none "$@"; then
             echo "$header does not build alone with $compiler $checked" >&2
