@@ -17,8 +17,12 @@ ENTREG_BEGIN_
  *  request before a tick wins; in a deterministic registry the lowest parent wins, so ENTREG_NULL
  *  beats all others. Any request beats the parent that an import brought. It is lock-free.
  *
+ *  The child may be reserved too. Its request then waits for the tick that publishes it, or for the
+ *  first tick after entreg_publish, and vanishes if the child is cancelled. A request of a later
+ *  frame replaces it. If the parent is dead by then, that tick kills the child.
+ *
  *  It returns:
- *  - ENTREG_STALE if `child` does not resolve;
+ *  - ENTREG_STALE if `child` neither resolves nor is reserved;
  *  - ENTREG_WAITING if `parent` has not been issued yet, as when a client mirrors a child first;
  *  - ENTREG_INVALID if the child's pool lacks `parents`, or if no pool that has them could issue
  *    `parent`. */
@@ -28,7 +32,8 @@ ENTREG_API entreg_status entreg_set_parent(entreg_worker *worker, entreg_handle 
 /* These two answer as the last tick left things, also for entities that have died since. They must
  * not overlap a tick. */
 
-/** Returns ENTREG_NULL if the entity has no parent. */
+/** Returns ENTREG_NULL if the entity has no parent. A reserved entity has none yet, and is among
+ *  nobody's children. */
 ENTREG_API entreg_handle entreg_parent_of(entreg_section section, entreg_handle child);
 
 /** Returns the number of children, and writes at most `room` of them: the lowest handles, in rising

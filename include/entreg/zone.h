@@ -24,8 +24,11 @@ ENTREG_BEGIN_
 /** Asks that a living or dying entity belong to `zone` from the next tick on, whether or not that
  *  zone is loaded. ENTREG_NO_ZONE takes the entity out of its zone, and leaves it alive. The last
  *  request before a tick wins, except in a deterministic registry, where the lowest key wins.
- *  Any request beats the zone that an import brought. Returns ENTREG_STALE if the handle does not
- *  resolve. */
+ *  Any request beats the zone that an import brought. Returns ENTREG_STALE if the handle neither
+ *  resolves nor is reserved.
+ *
+ *  A reserved entity's request waits for the tick that publishes it, or for the first tick after
+ *  entreg_publish, and vanishes if it is cancelled. A request of a later frame replaces it. */
 ENTREG_API entreg_status entreg_move(entreg_worker *worker, entreg_handle handle, uint64_t zone);
 
 /** Combines entreg_publish and entreg_move. The entity is alive at once, and is a member of `zone`
@@ -35,7 +38,8 @@ ENTREG_API entreg_status entreg_publish_into(entreg_worker *worker, entreg_handl
 
 /** Sets `present` to the entity's zone, and `pending` to the zone that it will have after the next
  *  tick. The two are equal if no request is waiting. Either output may be NULL. If the handle does
- *  not resolve, the call sets both to ENTREG_NO_ZONE and returns ENTREG_STALE. */
+ *  not resolve, as a reserved one does not, the call sets both to ENTREG_NO_ZONE and returns
+ *  ENTREG_STALE. */
 ENTREG_API entreg_status entreg_zone_of(entreg_section section, const entreg_pool *pool,
                                         entreg_handle handle, uint64_t *present, uint64_t *pending);
 

@@ -28,11 +28,6 @@ bool er_could_be_parent(const struct families *families, entreg_handle parent) {
 
 entreg_status er_parents_request(struct parents *parents, entreg_handle child,
                                  entreg_handle parent) {
-    /* Recycling cleared the request of the slot's previous entity. The acquire in here orders our
-     * store after that. */
-    if (!handle_resolves(parents->table, child)) {
-        return ENTREG_STALE;
-    }
     if (parent != ENTREG_NULL &&
         is_unissued(parents->families->pools[entreg_handle_tag(parent)].parents->table, parent)) {
         return ENTREG_WAITING;
@@ -45,8 +40,19 @@ entreg_status er_parents_request(struct parents *parents, entreg_handle child,
         sync_store(request, ~parent, RELEASE);
     }
     bitmap_add(&parents->ever_requested, 0, RELAXED);
+    if (UNLIKELY(is_reserved(word_state(peek_word(parents->table, entreg_handle_index(child)))))) {
+        requests_add(&parents->imported, parents->table, entreg_handle_index(child));
+    }
     parents_note_change(parents, entreg_handle_index(child));
     return ENTREG_OK;
+}
+
+void er_parents_weaken(struct parents *parents, uint32_t index) {
+    const uint64_t request = sync_load(&parents->requests[index], RELAXED);
+    /* Calls only raise a request, so there is no ABA problem. */
+    if (request > INT64_MAX && sync_cas(&parents->requests[index], request, ~request, RELAXED)) {
+        parents->nodes[index].request_abandoned = false;
+    }
 }
 
 /* ---- The tick ---- */

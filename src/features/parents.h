@@ -14,7 +14,7 @@
  *
  * A requester and the tick both look at a slot from inside a section, and recycling clears the
  * slot's request only after the grace period. So a late request never reaches the slot's next
- * entity.
+ * entity. A reserved entity's request waits until the entity is published.
  *
  * A restore can cut a child off from its parent, and a later restore can bring that parent back. So
  * a node keeps its parent's handle until the tick, and a restore only records what became of it. */
@@ -78,7 +78,7 @@ struct parents {
     uint32_t children; /* how many nodes have a parent that a snapshot would list */
     uint64_t *in_use;  /* a bitmap of the nodes that describe an entity; no trim discards it */
     struct requests changed;  /* slots with a request or a death that the tick has not yet seen */
-    struct requests imported; /* slots that are, or were, reserved with an import's request */
+    struct requests imported; /* slots that are, or were, reserved with a request */
     atomic64 ever_requested;  /* while it is 0, a restore need not look for requests */
 };
 
@@ -106,9 +106,13 @@ static ALWAYS_INLINE void parents_on_recycle(const struct parents *parents, uint
 /** Whether `parent` is ENTREG_NULL, or could be issued by a pool that has parents. */
 bool er_could_be_parent(const struct families *families, entreg_handle parent);
 
-/** Precondition: the caller is in a section, and er_could_be_parent holds. */
+/** Precondition: er_could_be_parent holds, the child was live or reserved, and its slot cannot be
+ *  freed meanwhile. */
 entreg_status er_parents_request(struct parents *parents, entreg_handle child,
                                  entreg_handle parent);
+
+/** For a deterministic tick, with the same precondition on the slot: makes its request weak. */
+void er_parents_weaken(struct parents *parents, uint32_t index);
 
 /** The tick's first step. The caller is in a section. */
 void er_parents_apply(struct parents *parents);

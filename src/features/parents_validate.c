@@ -37,9 +37,11 @@ static void validate_node(const struct parents *parents, uint32_t index, uint64_
            "an entity has a parent but is in no list of children, or the other way round");
     verify(problem, will_be_seen || node->generation == 0 || exists(parents->table, self),
            "a member of a family is dead, and no tick will notice");
-    verify(problem,
-           will_be_seen || !word_is_live(peek_word(parents->table, index)) ||
-               sync_load(&parents->requests[index], RELAXED) == 0,
+    const uint32_t word = peek_word(parents->table, index);
+    const bool has_request = sync_load(&parents->requests[index], RELAXED) != 0;
+    verify(problem, word_state(word) != SLOT_FREE || !has_request,
+           "a free slot has a request for a parent, which its next entity would inherit");
+    verify(problem, will_be_seen || !needs_tick_for_requests(word) || !has_request,
            "a change of parent is in no set, so no tick will make it");
     *unlisted += is_in_list(node);
     *unlisted -= validate_children(parents->families, children_list(name_of(self)), self, problem);

@@ -23,13 +23,7 @@ static uint64_t wanted_zone(const struct zones *zones, uint32_t index) {
     return request != 0 ? request : saved_zone(zones, index);
 }
 
-bool er_zones_request(const struct zones *zones, entreg_handle handle, uint64_t zone) {
-    /* Recycling cleared the request of the slot's previous entity. The acquire in handle_resolves
-     * orders our store after that. */
-    if (!handle_resolves(zones->slot_table, handle)) {
-        return false;
-    }
-    const uint32_t index = entreg_handle_index(handle);
+void er_zones_request(const struct zones *zones, uint32_t index, uint64_t zone) {
     atomic64 *request = &zones->table.slots[index].request;
     if (is_lockstep(zones->slot_table)) {
         uint64_t old;
@@ -41,7 +35,6 @@ bool er_zones_request(const struct zones *zones, entreg_handle handle, uint64_t 
         sync_store(request, zone + ZONE_BIAS, RELAXED);
     }
     zones_note_change(zones, index);
-    return true;
 }
 
 void er_zones_of(const struct zones *zones, uint32_t index, uint64_t *present, uint64_t *pending) {
@@ -88,6 +81,14 @@ static void clear_request(struct zone_slot *slot, uint64_t request) {
      * fails, and that request waits for the next tick. A new request with the same key is cleared,
      * which is right because that move has just been made. */
     sync_cas(&slot->request, request, 0, RELEASE);
+}
+
+void er_zones_weaken(struct zones *zones, uint32_t index) {
+    const uint64_t request = sync_load(&zones->table.slots[index].request, RELAXED);
+    if (request != 0) {
+        er_zones_import_one(zones, index, request - ZONE_BIAS);
+        clear_request(&zones->table.slots[index], request);
+    }
 }
 
 void er_zones_apply(struct zones *zones) {
@@ -182,6 +183,8 @@ static bool validate_zone_slot(const struct zones *zones, uint32_t index, const 
     const struct zone_slot *slot = &table->slots[index];
     const uint32_t word = peek_word(zones->slot_table, index);
     const uint64_t owner = sync_load(&slot->owner, RELAXED);
+    verify(problem, word_state(word) != SLOT_FREE || wanted_zone(zones, index) == 0,
+           "a free slot has a move, which its next entity would inherit");
     if (requests_in(&zones->changed, index / GROUP_SLOTS) & bit_at(index)) {
         return slot->zone != 0; /* The next tick brings it up to date. */
     }
@@ -195,7 +198,7 @@ static bool validate_zone_slot(const struct zones *zones, uint32_t index, const 
                    table->records[slot->zone].key == owner - ZONE_BIAS,
                "a zone's member is dead or belongs elsewhere, and no tick will notice");
     }
-    verify(problem, !word_is_live(word) || wanted_zone(zones, index) == 0,
+    verify(problem, !needs_tick_for_requests(word) || wanted_zone(zones, index) == 0,
            "a move is in no set, so no tick will make it");
     return slot->zone != 0;
 }

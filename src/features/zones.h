@@ -2,7 +2,7 @@
  *
  * A mover and the tick both look at a slot from inside a section, and recycling clears the slot's
  * request and owner only after the grace period. So a late request can never be applied to the
- * slot's next entity.
+ * slot's next entity. A reserved entity's request waits until the entity is published.
  *
  * A killed entity stays in its zone's list until the next tick, so a pass checks each member's
  * word. */
@@ -19,8 +19,9 @@ struct zones {
     uint32_t max_loaded;
     struct requests changed; /* slots with a request or a death that the tick has not yet seen */
 
-    /* For each slot, an imported entity's saved zone plus ZONE_BIAS, or 0. It counts only if there
-     * is no request. Nothing reads it until `any_saved` is set, so it usually takes no memory. */
+    /* For each slot, a weak request plus ZONE_BIAS, or 0: an imported entity's saved zone, or the
+     * zone that an earlier frame asked for a reserved one. It counts only if there is no request.
+     * Nothing reads it until `any_saved` is set, so it usually takes no memory. */
     atomic64 *saved;
     atomic64 any_saved;
     struct zone_table table;
@@ -51,10 +52,13 @@ static ALWAYS_INLINE void zones_on_recycle(const struct zones *zones, uint32_t i
     zones_forget_saved(zones, index);
 }
 
-/* The caller of the next three is in a section. */
+/* The caller of the next four is in a section. */
 
-/** Returns false if the handle does not resolve. */
-bool er_zones_request(const struct zones *zones, entreg_handle handle, uint64_t zone);
+/** Precondition: the slot's entity was live or reserved, and the slot cannot be freed meanwhile. */
+void er_zones_request(const struct zones *zones, uint32_t index, uint64_t zone);
+
+/** For the tick, with the same precondition: makes the slot's request its saved zone. */
+void er_zones_weaken(struct zones *zones, uint32_t index);
 
 /** Precondition: the slot's entity has resolved. */
 void er_zones_of(const struct zones *zones, uint32_t index, uint64_t *present, uint64_t *pending);

@@ -10,7 +10,8 @@
  *    the word with the top of the handle.
  *  - No entity has generation 0, and a zeroed word is a free slot that was never used.
  *  - Except in a restore, which runs alone, the generation only rises, and a slot enters each state
- *    at most once in a generation. So a compare-and-swap on a slot word has no ABA problem. */
+ *    at most once in a generation, and keeps a flag while it is reserved. So a compare-and-swap on
+ * a slot word has no ABA problem. */
 #ifndef ENTREG_WORD_H
 #define ENTREG_WORD_H
 
@@ -30,7 +31,8 @@ enum slot_state {
 enum { TAGS = ENTREG_MAX_TAG + 1 };
 enum { INDEX_SHIFT = 10, GENERATION_SHIFT = 36, MAX_GENERATION_BITS = 27 };
 
-/* The flags of a RESERVED or PENDING word that an import made. */
+/* The flags of a RESERVED or PENDING word. The first says that an import or a call may have left a
+ * request for the entity's zone or parent. Only an import sets the second. */
 #define IMPORTED (UINT32_C(1) << 30)
 #define FILLED_BY_HOOK (UINT32_C(1) << 31)
 #define WORD_FLAGS (IMPORTED | FILLED_BY_HOOK)
@@ -64,6 +66,11 @@ static inline bool word_is_live(uint32_t word) {
 
 static inline bool is_reserved(enum slot_state state) {
     return state >= SLOT_RESERVED;
+}
+
+/** Whether only a set of requests can bring the entity's requests to the tick's notice. */
+static inline bool needs_tick_for_requests(uint32_t word) {
+    return word_is_live(word) || (is_reserved(word_state(word)) && !(word & IMPORTED));
 }
 
 /** Whether a slot in this state has a published entity that may not be finalized yet. */

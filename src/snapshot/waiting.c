@@ -50,8 +50,8 @@ static void set_request(entreg_pool *pool, enum subject subject, uint32_t index,
     }
 }
 
-/* A walk over the slots that have a request, in rising order. A PENDING slot may have an import's
- * request, which is in no feature's set until the slot is published. */
+/* A walk over the slots that have a request, in rising order. A PENDING slot may have a
+ * request that is in no feature's set until the slot is published. */
 struct request_walk {
     const entreg_pool *pool;
     enum subject subject;
@@ -136,8 +136,7 @@ void er_waiting_restore(struct reader *in, entreg_pool *pool, bool allow_changes
         for (uint32_t index = NO_SLOT; read_request(in, subject, &index, &request) &&
                                        expect(in, index < pool->marks.extent);) {
             const struct group_marks *marks = &pool->marks.groups[index / GROUP_SLOTS];
-            /* Nothing can claim or move a pending entity. It has only what an import left it. */
-            const bool may_be_pending = subject == OF_PARENT || request.kind == WEAK_REQUEST;
+            const bool may_be_pending = subject != OF_CLAIM;
             expect(in,
                    ((marks->alive | (may_be_pending ? marks->pending : 0)) & bit_at(index)) != 0);
             require(in, allow_changes || takes_requests(pool, subject),

@@ -26,11 +26,26 @@ static ALWAYS_INLINE void fill_slot(const entreg_pool *pool, uint32_t index, con
 void er_reserve_taken(const entreg_worker *worker, entreg_pool *pool, entreg_handle handle,
                       uint32_t flags);
 
+/** The word of the handle's slot if the handle is reserved, and otherwise 0. `pool` has that slot,
+ *  or is NULL. */
+static inline uint32_t reserved_word(const entreg_pool *pool, entreg_handle handle) {
+    const uint32_t word = pool ? peek_word(table_of(pool), entreg_handle_index(handle)) : 0;
+    return is_reserved(word_state(word)) &&
+                   word_generation(word) == entreg_handle_generation(handle)
+               ? word
+               : 0;
+}
+
 /** Makes a reserved entity alive, or returns false. `pool` has the handle's slot, or is NULL. */
 bool er_publish(entreg_worker *worker, entreg_pool *pool, entreg_handle handle);
 
 /** The same for the tick, if the slot is PENDING. */
 void er_publish_pending(entreg_worker *worker, entreg_pool *pool, uint32_t index);
+
+/** Frees a cancelled slot, or passes it to a collector if it is DEAD. If its word `had_requests`,
+ *  it may leave that to a worker that is still writing one. */
+void er_finish_cancel(entreg_worker *worker, entreg_pool *pool, entreg_handle handle,
+                      bool had_requests);
 
 /** Call it when a slot's word has become live. The inline spawn and spawn_all's short loop do not
  *  call it. */
@@ -40,6 +55,39 @@ static ALWAYS_INLINE void note_birth(entreg_worker *worker, entreg_pool *pool, u
         journal_note_birth(&pool->journal, worker->id, index);
     }
 }
+
+/* ---- Requests for a zone or a parent: early_requests.c ---- */
+
+/* These do what begin_request and end_request do, for a handle that may be reserved. */
+bool er_begin_early_request(entreg_worker *worker, const entreg_pool *pool, entreg_handle handle);
+void er_end_early_request(entreg_worker *worker, entreg_pool *pool, entreg_handle handle);
+
+/** Returns whether the entity is live or reserved. If so, its slot goes to no other entity before
+ *  end_request, which must follow in any case. The caller is in a section. */
+static ALWAYS_INLINE bool begin_request(entreg_worker *worker, const entreg_pool *pool,
+                                        entreg_handle handle) {
+    /* Recycling cleared the request of the slot's previous entity. The acquire in handle_resolves
+     * orders the new request after that. */
+    return handle_resolves(table_of(pool), handle) || er_begin_early_request(worker, pool, handle);
+}
+
+static ALWAYS_INLINE void end_request(entreg_worker *worker, entreg_pool *pool,
+                                      entreg_handle handle) {
+    if (UNLIKELY(flag_is_set(&worker->requesting))) {
+        if (is_deterministic(pool->registry)) { /* See er_weaken_early_requests. */
+            requests_add(&pool->at_tick, table_of(pool), entreg_handle_index(handle));
+        }
+        er_end_early_request(worker, pool, handle);
+    }
+}
+
+/** Returns true if a worker is writing a request for this cancelled handle. That worker will then
+ *  call er_finish_cancel. */
+bool er_hand_to_requester(const entreg_registry *registry, entreg_handle handle);
+
+/** For a deterministic tick, and an entity that stays reserved. The lowest request of a frame wins,
+ *  but it must not beat those of later frames, so this makes it weak. */
+void er_weaken_early_requests(entreg_worker *worker, entreg_pool *pool, entreg_handle handle);
 
 /* ---- Death: kill.c ---- */
 

@@ -1,5 +1,5 @@
 /* The calls of parent.h. */
-#include "world/worker.h"
+#include "world/life.h"
 
 entreg_status entreg_set_parent(entreg_worker *worker, entreg_handle child, entreg_handle parent) {
     if (!begin_call(worker)) {
@@ -10,9 +10,14 @@ entreg_status entreg_set_parent(entreg_worker *worker, entreg_handle child, entr
         !er_could_be_parent(&worker->registry->families, parent)) {
         return end_call_with(worker, ENTREG_INVALID);
     }
+    if (!pool) {
+        return end_call_with(worker, ENTREG_STALE);
+    }
     open_section(worker);
-    const entreg_status status =
-        pool ? er_parents_request(&pool->parents, child, parent) : ENTREG_STALE;
+    const entreg_status status = begin_request(worker, pool, child)
+                                     ? er_parents_request(&pool->parents, child, parent)
+                                     : ENTREG_STALE;
+    end_request(worker, pool, child);
     close_section(worker);
     return end_call_with(worker, status);
 }

@@ -106,61 +106,64 @@ entreg_status entreg_reserve_exact(entreg_worker *worker, entreg_handle handle, 
 
 /* ---- Ending a reservation ---- */
 
-/** The word of the handle's slot if the handle is reserved, and otherwise 0. */
-static uint32_t reserved_word(const entreg_pool *pool, entreg_handle handle) {
-    const uint32_t word = pool ? peek_word(table_of(pool), entreg_handle_index(handle)) : 0;
-    return is_reserved(word_state(word)) &&
-                   word_generation(word) == entreg_handle_generation(handle)
-               ? word
-               : 0;
+/** Gives a reserved slot another state, or returns false if its word is no longer `word`. The tick
+ *  may be publishing the same slot, or a requester setting its flag. */
+static bool change_reservation(const entreg_pool *pool, uint32_t index, uint32_t word,
+                               enum slot_state state) {
+    const uint32_t flags = state == SLOT_PENDING ? word & WORD_FLAGS : 0;
+    /* [publish] The release pairs with the acquire in entreg_resolve. If the new state is PENDING,
+     * the tick's compare-and-swap continues this release sequence. [announce] The acquire pairs
+     * with er_begin_early_request, for a cancel. */
+    return sync_cas32(word_at(table_of(pool), index), word,
+                      make_word(state, word_generation(word)) | flags, ACQ_REL);
 }
 
-/** Gives a reserved slot another state, or returns false if the handle is not reserved. It needs a
- *  compare-and-swap, because the tick may be publishing the same slot. */
-static bool end_reservation(const entreg_pool *pool, entreg_handle handle, enum slot_state state) {
-    for (uint32_t word; (word = reserved_word(pool, handle)) != 0;) {
-        const uint32_t flags = state == SLOT_PENDING ? word & WORD_FLAGS : 0;
-        /* [publish] Pairs with the acquire in entreg_resolve. If the new state is PENDING, the
-         * tick's compare-and-swap continues this release sequence. */
-        if (sync_cas32(word_at(table_of(pool), entreg_handle_index(handle)), word,
-                       make_word(state, word_generation(word)) | flags, RELEASE)) {
-            return true;
-        }
-    }
-    return false;
+/** Returns the word that it replaced, or 0 if the handle is not reserved. */
+static uint32_t end_reservation(const entreg_pool *pool, entreg_handle handle,
+                                enum slot_state state) {
+    uint32_t word;
+    do {
+        word = reserved_word(pool, handle);
+    } while (word != 0 && !change_reservation(pool, entreg_handle_index(handle), word, state));
+    return word;
 }
 
-/** An import has left the requests for an entity's zone and parent, which the tick must now see. */
+/** The tick must now see the requests that were made while the entity was reserved. */
 static void after_publishing(entreg_worker *worker, entreg_pool *pool, uint32_t index,
-                             bool imported) {
+                             bool has_requests) {
     count_event(&pool->slots, cache_of(pool, worker), index, EVENT_PUBLISH);
     note_birth(worker, pool, index);
-    if (imported) {
+    if (has_requests) {
         note_change(pool, index);
     }
 }
 
 bool er_publish(entreg_worker *worker, entreg_pool *pool, entreg_handle handle) {
-    const bool imported = (reserved_word(pool, handle) & IMPORTED) != 0;
-    if (imported) {
-        open_section(worker); /* It keeps the slot from being recycled until the tick is told. */
-    }
-    const bool published = pool && end_reservation(pool, handle, SLOT_ALIVE);
-    if (published) {
-        after_publishing(worker, pool, entreg_handle_index(handle), imported);
-    }
-    if (imported) {
-        close_section(worker);
+    const uint32_t index = entreg_handle_index(handle);
+    bool published = false;
+    for (uint32_t word; !published && (word = reserved_word(pool, handle)) != 0;) {
+        const bool has_requests = (word & IMPORTED) != 0;
+        if (has_requests) {
+            open_section(worker); /* The slot must not be recycled until the tick is told. */
+        }
+        published = change_reservation(pool, index, word, SLOT_ALIVE);
+        if (published) {
+            after_publishing(worker, pool, index, has_requests);
+        }
+        if (has_requests) {
+            close_section(worker);
+        }
     }
     return published;
 }
 
 void er_publish_pending(entreg_worker *worker, entreg_pool *pool, uint32_t index) {
-    const uint32_t word = peek_word(table_of(pool), index);
-    /* Relaxed is enough: this continues the release of entreg_publish_at_tick. */
-    if (word_state(word) == SLOT_PENDING &&
-        sync_cas32(word_at(table_of(pool), index), word, word_generation(word), RELAXED)) {
-        after_publishing(worker, pool, index, (word & IMPORTED) != 0);
+    for (uint32_t word; word_state(word = peek_word(table_of(pool), index)) == SLOT_PENDING;) {
+        /* Relaxed is enough: this continues the release of entreg_publish_at_tick. */
+        if (sync_cas32(word_at(table_of(pool), index), word, word_generation(word), RELAXED)) {
+            after_publishing(worker, pool, index, (word & IMPORTED) != 0);
+            return;
+        }
     }
 }
 
@@ -177,30 +180,21 @@ entreg_status entreg_publish_at_tick(entreg_worker *worker, entreg_handle handle
         return ENTREG_INVALID;
     }
     entreg_pool *pool = pool_of_slot(worker->registry, handle);
-    if (!pool || !end_reservation(pool, handle, SLOT_PENDING)) {
+    if (end_reservation(pool, handle, SLOT_PENDING) == 0) {
         return end_call_with(worker, ENTREG_STALE);
     }
     requests_add(&pool->at_tick, table_of(pool), entreg_handle_index(handle));
     return end_call_with(worker, ENTREG_OK);
 }
 
-entreg_status entreg_cancel(entreg_worker *worker, entreg_handle handle) {
-    if (!begin_call(worker)) {
-        return ENTREG_INVALID;
-    }
-    entreg_pool *pool = pool_of_slot(worker->registry, handle);
-    const bool needs_finalizer =
-        pool && (reserved_word(pool, handle) & FILLED_BY_HOOK) && pool->config.finalize;
-    if (!pool || !end_reservation(pool, handle, needs_finalizer ? SLOT_DEAD : SLOT_FREE)) {
-        return end_call_with(worker, ENTREG_STALE);
+void er_finish_cancel(entreg_worker *worker, entreg_pool *pool, entreg_handle handle,
+                      bool had_requests) {
+    if (had_requests && notes_changes(pool) && er_hand_to_requester(pool->registry, handle)) {
+        return;
     }
     const uint32_t index = entreg_handle_index(handle);
     const uint32_t generation = entreg_handle_generation(handle);
-    count_event(&pool->slots, cache_of(pool, worker), index, EVENT_CANCEL);
-    if (pool->config.parents) {
-        parents_note_change(&pool->parents, index);
-    }
-    if (needs_finalizer) {
+    if (word_state(peek_word(table_of(pool), index)) == SLOT_DEAD) {
         if (is_unusable(table_of(pool), index, generation)) {
             count_unusable(&pool->slots.dead, true);
         }
@@ -212,5 +206,24 @@ entreg_status entreg_cancel(entreg_worker *worker, entreg_handle handle) {
     if (has_lanes(&pool->lanes)) {
         activate_table(table_of(pool));
     }
+}
+
+entreg_status entreg_cancel(entreg_worker *worker, entreg_handle handle) {
+    if (!begin_call(worker)) {
+        return ENTREG_INVALID;
+    }
+    entreg_pool *pool = pool_of_slot(worker->registry, handle);
+    const bool needs_finalizer =
+        pool && (reserved_word(pool, handle) & FILLED_BY_HOOK) && pool->config.finalize;
+    const uint32_t word = end_reservation(pool, handle, needs_finalizer ? SLOT_DEAD : SLOT_FREE);
+    if (word == 0) {
+        return end_call_with(worker, ENTREG_STALE);
+    }
+    const uint32_t index = entreg_handle_index(handle);
+    count_event(&pool->slots, cache_of(pool, worker), index, EVENT_CANCEL);
+    if (pool->config.parents) {
+        parents_note_change(&pool->parents, index);
+    }
+    er_finish_cancel(worker, pool, handle, (word & IMPORTED) != 0);
     return end_call_with(worker, ENTREG_OK);
 }

@@ -2,6 +2,14 @@
 #include "world/life.h"
 #include "world/tick.h"
 
+static void visit_reservation(entreg_worker *worker, entreg_pool *pool, uint32_t index) {
+    er_publish_pending(worker, pool, index);
+    const uint32_t word = peek_word(table_of(pool), index);
+    if ((word & IMPORTED) && is_deterministic(worker->registry)) {
+        er_weaken_early_requests(worker, pool, handle_in(table_of(pool), index, word));
+    }
+}
+
 void er_apply_at_tick_calls(entreg_worker *worker) {
     FOR_EACH_ACTIVE_POOL(pool, worker->registry) {
         struct request_taker requests;
@@ -15,7 +23,7 @@ void er_apply_at_tick_calls(entreg_worker *worker) {
                 count += word_state(word) == SLOT_DYING;
             }
             for (uint32_t at = 0; count != requests.count && at < requests.count; at++) {
-                er_publish_pending(worker, pool, requests.slots[at]);
+                visit_reservation(worker, pool, requests.slots[at]);
             }
             er_kill_for_tick(worker, pool, dying, count);
         }

@@ -73,6 +73,7 @@ struct entreg_worker {
     atomic64 unflushed;   /* it has killed, or has cached free slots, since its last flush */
     atomic64 in_callback; /* it is running a finalizer or on_claim */
     atomic64 in_call;     /* it is inside the library; only checked builds set this */
+    atomic64 requesting;  /* a reserved handle, which a canceller may mark: see early_requests.c */
 
     _Alignas(CACHE_LINE) atomic64 name[(ENTREG_MAX_NAME + 1) / 8];
 };
@@ -87,7 +88,7 @@ struct entreg_pool {
     bool has_default_tag;      /* the configuration left the tag to the registry */
     atomic64 copy_constructor; /* an entreg_copy_constructor_, or 0 */
     atomic64 closing;          /* a destroy or a restore is finalizing its entities */
-    struct requests at_tick;   /* the slots that are, or were, PENDING or DYING */
+    struct requests at_tick;   /* slots that are, or were, PENDING or DYING: see also end_request */
 
     struct columns columns;
     struct holds holds;

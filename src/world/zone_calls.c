@@ -5,13 +5,33 @@ static bool can_move(const entreg_pool *pool, uint64_t zone) {
     return (zone <= ENTREG_MAX_ZONE || zone == ENTREG_NO_ZONE) && (!pool || has_zones(pool));
 }
 
+/** The caller is in a section. */
+static ALWAYS_INLINE bool request_move(entreg_worker *worker, entreg_pool *pool,
+                                       entreg_handle handle, uint64_t zone) {
+    const bool found = begin_request(worker, pool, handle);
+    if (found) {
+        er_zones_request(&pool->zones, entreg_handle_index(handle), zone);
+    }
+    end_request(worker, pool, handle);
+    return found;
+}
+
+/** The same, but only for an entity that resolves. */
+static bool request_live_move(const entreg_pool *pool, entreg_handle handle, uint64_t zone) {
+    const bool live = handle_resolves(table_of(pool), handle);
+    if (live) {
+        er_zones_request(&pool->zones, entreg_handle_index(handle), zone);
+    }
+    return live;
+}
+
 entreg_status entreg_move(entreg_worker *worker, entreg_handle handle, uint64_t zone) {
     entreg_pool *pool = worker ? pool_of_slot(worker->registry, handle) : NULL;
     if (!can_move(pool, zone) || !begin_call(worker)) {
         return ENTREG_INVALID;
     }
     open_section(worker);
-    const bool requested = pool && er_zones_request(&pool->zones, handle, zone);
+    const bool requested = pool && request_move(worker, pool, handle, zone);
     close_section(worker);
     return end_call_with(worker, requested ? ENTREG_OK : ENTREG_STALE);
 }
@@ -22,13 +42,16 @@ entreg_status entreg_publish_into(entreg_worker *worker, entreg_handle handle, u
         return ENTREG_INVALID;
     }
     open_section(worker);
-    if (entreg_reserved_payload(pool, handle)) {
+    if (reserved_word(pool, handle) & IMPORTED) {
         /* A tick that overlaps this call must not put an imported entity in its saved zone. */
-        zones_forget_saved(&pool->zones, entreg_handle_index(handle));
+        if (er_begin_early_request(worker, pool, handle)) {
+            zones_forget_saved(&pool->zones, entreg_handle_index(handle));
+        }
+        er_end_early_request(worker, pool, handle);
     }
     const bool published = pool && er_publish(worker, pool, handle);
     if (published) {
-        er_zones_request(&pool->zones, handle, zone); /* This fails only if it is already dead. */
+        request_live_move(pool, handle, zone); /* This fails only if it is already dead. */
     }
     close_section(worker);
     return end_call_with(worker, published ? ENTREG_OK : ENTREG_STALE);
@@ -111,7 +134,7 @@ static size_t kill_or_release(entreg_worker *worker, entreg_pool *pool, uint64_t
         walk_members(&pool->zones.table, er_zone_find(&pool->zones.table, zone));
     for (entreg_handle member; (member = next_member(&walk)) != ENTREG_NULL;) {
         done += killing ? er_kill(worker, pool, member, SLOT_ALIVE)
-                        : er_zones_request(&pool->zones, member, ENTREG_NO_ZONE);
+                        : request_live_move(pool, member, ENTREG_NO_ZONE);
     }
     close_section(worker);
     end_call(worker);

@@ -107,8 +107,7 @@ LOCK_FREEDOM_FAULTS = [
 # program's oracle can fail.
 ORACLE_FAULTS = [
     Fault(stress("life"), "a cancelled request makes the tick publish the slot's next reservation",
-          "src/world/reserve.c",
-          "word_state(word) == SLOT_PENDING &&", "is_reserved(word_state(word)) &&"),
+          "src/world/reserve.c", "index)) == SLOT_PENDING;", "index)) >= SLOT_RESERVED;"),
     Fault(stress("links"), "a follower erases a newer target", "src/world/links.c",
           "sync_cas(link_word(link), target, ENTREG_NULL, RELAXED);",
           "sync_store(link_word(link), ENTREG_NULL, RELAXED);"),

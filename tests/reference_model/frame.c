@@ -116,6 +116,8 @@ void catch_up_with_requests(void) {
             slot->entity.is_claimed = false;
             if (slot->life == RESERVED && slot->entity.publishes_at_tick) {
                 slot->life = ALIVE;
+            } else if (slot->life == RESERVED) {
+                slot->entity.next_parent_yields = slot->entity.destination_yields = true;
             } else if (slot->life == DYING) {
                 mark_dead(pool, slot, NULL);
             }

@@ -118,7 +118,8 @@ static unsigned request_answers(entreg_handle child, entreg_handle parent) {
                               entreg_handle_generation(parent) <= last_generation(&home->config);
     const bool is_invalid = (pool_of(child) && !has_parents(pool_of(child))) ||
                             (parent != ENTREG_NULL && !names_a_slot);
-    const unsigned reasons = (is_invalid ? INVALID : 0U) | (resolves(slot_of(child)) ? 0U : STALE);
+    const bool is_fresh = resolves(slot_of(child)) || slot_if(child, RESERVED);
+    const unsigned reasons = (is_invalid ? INVALID : 0U) | (is_fresh ? 0U : STALE);
     return (reasons != 0          ? reasons
             : is_unissued(parent) ? WAITING
                                   : OK) |
@@ -147,7 +148,7 @@ static entreg_handle choose_parent(const struct pool *pool) {
 }
 
 void set_one_parent(struct worker *worker, struct pool *pool) {
-    const entreg_handle child = choose_handle(pool, ALIVE);
+    const entreg_handle child = choose_handle(pool, one_in(3) ? RESERVED : ALIVE);
     const struct pool *owner = pool_of(child);
     if (!owner || !owner->is_closing) {
         set_parent(worker, child, choose_parent(pool));
@@ -157,7 +158,7 @@ void set_one_parent(struct worker *worker, struct pool *pool) {
 void adopt_into(struct worker *worker, const struct pool *home) {
     EACH_POOL(pool) {
         for (uint32_t left = choose(4); pool != home && left > 0; left--) {
-            const entreg_handle child = choose_handle(pool, ALIVE);
+            const entreg_handle child = choose_handle(pool, one_in(3) ? RESERVED : ALIVE);
             if (pool_of(child) == pool) {
                 set_parent(worker, child, choose_handle(home, ALIVE));
             }
@@ -175,7 +176,7 @@ void make_family(struct worker *worker, struct pool *chosen) {
     entreg_handle parent = ENTREG_NULL;
     EACH_POOL(pool) {
         EACH_SLOT(slot, pool) {
-            if (has_parents(pool) && resolves(slot) && one_in(joins)) {
+            if (has_parents(pool) && (resolves(slot) || slot->life == RESERVED) && one_in(joins)) {
                 const entreg_handle child = handle_in(pool, slot);
                 if (root == ENTREG_NULL) {
                     root = parent = child;

@@ -78,13 +78,13 @@ static void move(struct worker *worker, entreg_handle handle, uint32_t zone) {
     struct slot *slot = slot_of(handle);
     TRACE(worker, "move %s to zone %#" PRIx64, show(handle), zone_key(zone));
     if (answered("move", entreg_move(worker->real, handle, zone_key(zone)),
-                 request_answers(handle, resolves(slot), zone))) {
+                 request_answers(handle, resolves(slot) || slot_if(handle, RESERVED), zone))) {
         request_move(slot, zone_key(zone));
     }
 }
 
 void move_one(struct worker *worker, struct pool *pool) {
-    const entreg_handle handle = choose_handle(pool, ALIVE);
+    const entreg_handle handle = choose_handle(pool, one_in(3) ? RESERVED : ALIVE);
     move(worker, handle, choose_zone(pool));
 }
 
@@ -94,7 +94,7 @@ static void move_crowd(struct worker *worker, struct pool *pool) {
     const bool scatters = one_in(3);
     const uint32_t odds = 1 + choose(3);
     EACH_SLOT(slot, pool) {
-        if (has_zones(pool) && resolves(slot) && one_in(odds)) {
+        if (has_zones(pool) && (resolves(slot) || slot->life == RESERVED) && one_in(odds)) {
             move(worker, handle_in(pool, slot), scatters ? choose(ZONES) : zone);
         }
     }

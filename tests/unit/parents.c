@@ -63,10 +63,11 @@ Test(parents, a_bad_child_or_parent_is_refused_and_changes_nothing) {
     const entreg_handle child = spawn_child(&world, world.pool, ship);
     const entreg_handle dead = spawn(world.worker, world.pool);
     ASSERT_OK(entreg_kill(world.worker, dead));
-    entreg_handle reserved;
-    ASSERT_OK(entreg_reserve(world.worker, world.pool, &reserved, NULL));
+    entreg_handle cancelled;
+    ASSERT_OK(entreg_reserve(world.worker, world.pool, &cancelled, NULL));
+    ASSERT_OK(entreg_cancel(world.worker, cancelled));
 
-    const entreg_handle stale[] = {ENTREG_NULL, dead, reserved, forge_handle(9, 0, 1), UINT64_MAX};
+    const entreg_handle stale[] = {ENTREG_NULL, dead, cancelled, forge_handle(9, 0, 1), UINT64_MAX};
     for (size_t at = 0; at < COUNT_OF(stale); at++) {
         ASSERT_STATUS(entreg_set_parent(world.worker, stale[at], ship), ENTREG_STALE);
         cr_assert(parent_of(&world, stale[at]) == 0 && child_count(&world, stale[at]) == 0);

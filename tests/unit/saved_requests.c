@@ -147,7 +147,6 @@ Test(saved_requests, each_forged_request_is_refused) {
         uint32_t offset, value; /* of the u32 that is replaced */
     } cases[] = {
         {FIELD_MOVE, 0, CORPSE_SLOT},
-        {FIELD_MOVE, 12, PENDING_SLOT},
         {FIELD_MOVE, 12, UNUSED_SLOT},
         {FIELD_MOVE, 12, 64}, /* beyond the capacity */
         {FIELD_MOVE, 12, INT32_MAX - 1},

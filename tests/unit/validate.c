@@ -209,6 +209,21 @@ Test(validate, damage_to_requests_is_caught) {
     close_world(&world);
 }
 
+Test(validate, damage_to_the_requests_of_a_reservation_is_caught) {
+    world = open_world((entreg_pool_config){.max_loaded_zones = 1, .parents = true});
+    entreg_handle handle;
+    ASSERT_OK(entreg_reserve(world.worker, world.pool, &handle, NULL));
+    const uint32_t index = entreg_handle_index(handle);
+    atomic64 *move = &world.pool->zones.table.slots[index].request;
+    atomic64 *parent = &world.pool->parents.requests[index];
+    SET(*move, ZONE + ZONE_BIAS, "a move is in no set");
+    SET(*parent, ~handle, "change of parent is in no set");
+    ASSERT_OK(entreg_cancel(world.worker, handle));
+    SET(*move, ZONE + ZONE_BIAS, "a free slot has a move");
+    SET(*parent, ~handle, "a free slot has a request for a parent");
+    close_world(&world);
+}
+
 Test(validate, damage_to_a_lanes_stock_is_caught) {
     open_scene(1, 0);
     struct lane *lane = world.pool->lanes.lane;

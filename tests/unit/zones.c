@@ -81,6 +81,7 @@ Test(zones, a_handle_that_does_not_resolve_is_stale) {
     ASSERT_STATUS(entreg_publish_into(world.worker, stale[1], 2), ENTREG_STALE);
     cr_assert(has_zones(&world, stale[1], 1, 1));
     ASSERT_OK(entreg_reserve(world.worker, world.pool, &stale[0], NULL));
+    ASSERT_OK(entreg_cancel(world.worker, stale[0]));
     ASSERT_OK(entreg_kill(world.worker, stale[1]));
 
     const entreg_section section = entreg_enter(world.worker);

@@ -60,6 +60,16 @@ public:
     template <class... Arguments>
     T *emplace(Arguments &&...) && = delete;
 
+    // These two ask for the parent and the zone that the entity gets once it is published. They
+    // work before emplace and after publish_at_tick, and are INVALID after a publish or a cancel.
+
+    [[nodiscard]] entreg_status set_parent(worker &setter, any_handle parent) noexcept {
+        return stage_ != stage::none ? setter.set_parent(id_, parent) : ENTREG_INVALID;
+    }
+    [[nodiscard]] entreg_status move(worker &mover, uint64_t zone) noexcept {
+        return stage_ != stage::none ? mover.move(id_, zone) : ENTREG_INVALID;
+    }
+
     // The three ways to publish give INVALID until the T is constructed. If one fails, the slot
     // stays reserved.
 
