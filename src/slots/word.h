@@ -10,8 +10,9 @@
  *    the word with the top of the handle.
  *  - No entity has generation 0, and a zeroed word is a free slot that was never used.
  *  - Except in a restore, which runs alone, the generation only rises, and a slot enters each state
- *    at most once in a generation, and keeps a flag while it is reserved. So a compare-and-swap on
- * a slot word has no ABA problem. */
+ *    at most once in a generation, and keeps the flag IMPORTED while it is reserved. Only a
+ *    reservation's owner clears the other flag. So a compare-and-swap on a slot word has no ABA
+ *    problem. */
 #ifndef ENTREG_WORD_H
 #define ENTREG_WORD_H
 
@@ -32,7 +33,8 @@ enum { TAGS = ENTREG_MAX_TAG + 1 };
 enum { INDEX_SHIFT = 10, GENERATION_SHIFT = 36, MAX_GENERATION_BITS = 27 };
 
 /* The flags of a RESERVED or PENDING word. The first says that an import or a call may have left a
- * request for the entity's zone or parent. Only an import sets the second. */
+ * request for the entity's zone or parent. The second says that an import's hook or a C++
+ * constructor has filled the payload, so that the finalizer must get it. */
 #define IMPORTED (UINT32_C(1) << 30)
 #define FILLED_BY_HOOK (UINT32_C(1) << 31)
 #define WORD_FLAGS (IMPORTED | FILLED_BY_HOOK)

@@ -1,5 +1,5 @@
 /* Freeing the reservations whose handles a program has lost, as it does in a script's error. */
-#include "world/worker.h"
+#include "world/life.h"
 
 size_t entreg_pool_cancel_all(entreg_worker *worker, entreg_pool *pool) {
     if (!begin_call_on(worker, pool)) {
@@ -29,8 +29,7 @@ void entreg_set_constructed_(const entreg_registry *registry, entreg_handle hand
     const entreg_pool *pool = registry ? pool_of_slot(registry, handle) : NULL;
     const uint32_t index = entreg_handle_index(handle);
     /* Only the reservation's owner calls this, but another worker may be setting the other flag. */
-    for (uint32_t word; pool && ((word = peek_word(table_of(pool), index)) & ~WORD_FLAGS) ==
-                                    make_word(SLOT_RESERVED, entreg_handle_generation(handle));) {
+    for (uint32_t word; (word = reserved_word(pool, handle)) != 0;) {
         if (sync_cas32(word_at(table_of(pool), index), word,
                        constructed ? word | FILLED_BY_HOOK : word & ~FILLED_BY_HOOK, RELAXED)) {
             return;

@@ -39,7 +39,7 @@ entreg_status entreg_reserve(entreg_worker *worker, entreg_pool *pool, entreg_ha
         return ENTREG_INVALID;
     }
     entreg_handle handle = ENTREG_NULL;
-    const entreg_status status = er_take_slots(worker, pool, 1, &handle, 1);
+    const entreg_status status = count_refusal(pool, er_take_slots(worker, pool, 1, &handle, 1));
     if (status == ENTREG_OK) {
         er_reserve_taken(worker, pool, handle, 0);
         deliver(pool, handle, out, payload);
@@ -89,7 +89,8 @@ entreg_status entreg_reserve_at(entreg_worker *worker, entreg_pool *pool, uint32
     if (!out || !begin_call_on(worker, pool)) {
         return ENTREG_INVALID;
     }
-    return end_call_with(worker, reserve_chosen(worker, pool, index, 0, out, payload));
+    return end_call_with(worker,
+                         count_refusal(pool, reserve_chosen(worker, pool, index, 0, out, payload)));
 }
 
 entreg_status entreg_reserve_exact(entreg_worker *worker, entreg_handle handle, void **payload) {
@@ -101,7 +102,8 @@ entreg_status entreg_reserve_exact(entreg_worker *worker, entreg_handle handle, 
         !begin_call(worker)) {
         return ENTREG_INVALID;
     }
-    return end_call_with(worker, reserve_chosen(worker, pool, index, generation, NULL, payload));
+    return end_call_with(worker, count_refusal(pool, reserve_chosen(worker, pool, index, generation,
+                                                                    NULL, payload)));
 }
 
 /* ---- Ending a reservation ---- */

@@ -152,6 +152,21 @@ void scheduled_reservation_is_destroyed_with_its_pool() {
     CHECK(things(s.pool).destroy() == ENTREG_OK && counted::instances == 0);
 }
 
+void cancel_all_destroys_each_constructed_payload_once() {
+    scene s;
+    {
+        auto constructed = s.pool.reserve(*s.self);
+        auto empty = s.pool.reserve(*s.self);
+        auto scheduled = s.pool.reserve(*s.self);
+        CHECK(constructed.emplace() && scheduled.emplace());
+        CHECK(scheduled.publish_at_tick(*s.self) == ENTREG_OK);
+        CHECK(s.pool.cancel_all(*s.self) == 2 && counted::instances == 3);
+        CHECK(!empty.emplace() && constructed.publish(*s.self) == ENTREG_STALE);
+        CHECK(s.self->tick(0) == ENTREG_OK && counted::instances == 2);
+    }
+    CHECK(counted::instances == 2 && s.pool.stats().alive == 2 && s.pool.stats().waiting == 0);
+}
+
 void worker_stays_attached_until_its_scopes_end() {
     for (const bool section_last : {false, true}) {
         const entreg::registry world(with_lanes(2));
@@ -269,6 +284,7 @@ int main() {
         wrong_worker_releases_nothing,
         reservation_that_c_has_published_is_left_alone,
         scheduled_reservation_is_destroyed_with_its_pool,
+        cancel_all_destroys_each_constructed_payload_once,
         worker_stays_attached_until_its_scopes_end,
         sections_end_in_any_order_and_close_lost_ones,
         last_worker_or_hold_destroys_a_registry_that_ended_too_soon,

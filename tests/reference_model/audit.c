@@ -46,6 +46,7 @@ static void audit_pool_stats(const struct pool *pool) {
     CHECK_EQUAL(stats.corpses, corpses);
     CHECK_EQUAL(stats.holds, holds_in(pool));
     CHECK_EQUAL(stats.pool_holds, pool_holds_in(pool));
+    CHECK_EQUAL(stats.refused_spawns, pool->refused_spawns);
     for (uint32_t lane = 0; lane <= model.config.lanes; lane++) {
         CHECK_EQUAL(entreg_get_quota(pool->real, lane),
                     lane < model.config.lanes ? pool->lanes[lane].quota : 0);

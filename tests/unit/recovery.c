@@ -48,6 +48,8 @@ Test(recovery, cancel_all_frees_every_lost_reservation_and_nothing_else) {
         ASSERT_OK(entreg_reserve_at(world.worker, world.pool, 1, &lost[0], NULL));
         ASSERT_OK(
             entreg_reserve_at(world.worker, world.pool, lanes != 0 ? 0 : 399, &lost[1], NULL));
+        ASSERT_OK(entreg_set_parent(world.worker, lost[0], alive));
+        ASSERT_OK(entreg_move(world.worker, lost[0], 3));
         ASSERT_EQ(entreg_pool_cancel_all(NULL, world.pool), 0);
         ASSERT_EQ(entreg_pool_cancel_all(world.worker, NULL), 0);
         ASSERT_EQ(entreg_pool_cancel_all(world.worker, world.pool), COUNT_OF(lost));
@@ -59,8 +61,13 @@ Test(recovery, cancel_all_frees_every_lost_reservation_and_nothing_else) {
             ASSERT_STATUS(entreg_publish(world.worker, lost[at]), ENTREG_STALE);
         }
         ASSERT_OK(entreg_publish(world.worker, elsewhere));
+        entreg_handle next;
+        ASSERT_OK(entreg_reserve_at(world.worker, world.pool, 1, &next, NULL));
+        ASSERT_OK(entreg_publish(world.worker, next));
+        ASSERT_OK(entreg_kill(world.worker, alive));
         tick(&world, 1);
-        cr_assert(entreg_is_alive(world.pool, pending));
+        cr_assert(entreg_is_alive(world.pool, pending) && entreg_is_alive(world.pool, next));
+        ASSERT_EQ(entreg_zone_count(world.pool, 3), 0);
         cr_assert_null(entreg_validate(world.registry));
         restore_world(&world, snapshot);
         ASSERT_EQ(value_of(world.worker, world.pool, alive), 7);
@@ -132,6 +139,40 @@ Test(recovery, a_refusal_names_the_pool_that_has_the_reservation) {
         snprintf(escaped + 1 + 4 * at, 7, "\\x1b\" ");
     }
     assert_refusals_name(longest, escaped);
+}
+
+Test(recovery, each_call_that_finds_no_slot_counts_once) {
+    for (uint32_t lanes = 0; lanes <= 1; lanes++) {
+        const struct world world = open_world_with((entreg_config){.lanes = lanes},
+                                                   (entreg_pool_config){.capacity = 3,
+                                                                        .fixed_slots = 1,
+                                                                        .lane_quota = 2 * lanes,
+                                                                        .payload_size = 8,
+                                                                        .reuse_delay_ns = 9});
+        entreg_worker *worker = world.worker;
+        entreg_handle handles[2];
+        entreg_handle fixed;
+        const entreg_section section = entreg_enter(worker);
+        ASSERT_OK(entreg_spawn_many(worker, world.pool, NULL, 2, handles));
+        ASSERT_OK(entreg_reserve_at(worker, world.pool, 0, &fixed, NULL));
+        ASSERT_STATUS(entreg_reserve_at(worker, world.pool, 0, handles, NULL), ENTREG_BUSY);
+        ASSERT_STATUS(entreg_reserve_exact(worker, fixed, NULL), ENTREG_STALE);
+        ASSERT_STATUS(ENTREG_SPAWN_AS(char, worker, world.pool, NULL, NULL), ENTREG_INVALID);
+        ASSERT_EQ(pool_stats(world.pool).refused_spawns, 0);
+
+        const entreg_status none = lanes != 0 ? ENTREG_WAITING : ENTREG_FULL;
+        ASSERT_STATUS(entreg_spawn(worker, world.pool, NULL, NULL), none);
+        ASSERT_STATUS(ENTREG_SPAWN_AS(uint64_t, worker, world.pool, NULL, NULL), none);
+        ASSERT_STATUS(entreg_spawn_many(worker, world.pool, NULL, 2, handles), none);
+        ASSERT_STATUS(entreg_reserve(worker, world.pool, handles, NULL), none);
+        ASSERT_OK(entreg_publish(worker, fixed));
+        ASSERT_OK(entreg_kill(worker, fixed));
+        ASSERT_STATUS(entreg_reserve_at(worker, world.pool, 0, handles, NULL), ENTREG_WAITING);
+        ASSERT_STATUS(entreg_reserve_exact(worker, forge_handle(1, 0, 5), NULL), ENTREG_WAITING);
+        entreg_leave(section);
+        ASSERT_EQ(pool_stats(world.pool).refused_spawns, 6);
+        close_world(&world);
+    }
 }
 
 Test(recovery, refusals_are_not_hashed_saved_copied_or_rolled_back) {

@@ -145,14 +145,14 @@ public:
     template <class... Arguments>
     spawned<T> emplace(worker &spawner, Arguments &&...arguments) const {
         reserved_slot<T> slot = reserve(spawner);
-        slot.emplace(std::forward<Arguments>(arguments)...);
+        slot.construct(std::forward<Arguments>(arguments)...);
         return finish(spawner, slot);
     }
     /// As emplace, but the constructor gets the entity's own handle before the other arguments.
     template <class... Arguments>
     spawned<T> emplace_with_id(worker &spawner, Arguments &&...arguments) const {
         reserved_slot<T> slot = reserve(spawner);
-        slot.emplace(slot.id(), std::forward<Arguments>(arguments)...);
+        slot.construct(slot.id(), std::forward<Arguments>(arguments)...);
         return finish(spawner, slot);
     }
 

@@ -46,14 +46,15 @@ public:
     }
 
     /// Constructs the T, and returns it. Returns null, and constructs nothing, if there is no slot
-    /// or the slot already has its T.
+    /// or the slot already has its T. If pool::cancel_all or a C call then cancels the slot, a
+    /// later collect destroys the T.
     template <class... Arguments>
     T *emplace(Arguments &&...arguments) & {
-        if (stage_ != stage::reserved) {
+        if (stage_ != stage::reserved || !is_reserved()) {
             return nullptr;
         }
-        detail_::construct<T>(payload_, std::forward<Arguments>(arguments)...);
-        stage_ = stage::constructed;
+        construct(std::forward<Arguments>(arguments)...);
+        set_constructed(true);
         return detail_::pointer_at<T>(payload_);
     }
     // The end of the expression would cancel the slot, and leave the result dangling.
@@ -84,9 +85,15 @@ public:
     }
     /// Hands the slot to the next tick, so that the destructor leaves it alone.
     [[nodiscard]] entreg_status publish_at_tick(worker &publisher) noexcept {
-        return has_object()
-                   ? reach(stage::scheduled, entreg_publish_at_tick(publisher.raw(), id_.raw()))
-                   : ENTREG_INVALID;
+        if (!has_object()) {
+            return ENTREG_INVALID;
+        }
+        set_constructed(false); // Whoever cancels a scheduled entity releases its payload.
+        const entreg_status outcome = entreg_publish_at_tick(publisher.raw(), id_.raw());
+        if (outcome != ENTREG_OK) {
+            set_constructed(true);
+        }
+        return reach(stage::scheduled, outcome);
     }
 
     /// Destroys the T, if there is one, and frees the slot. After publish_at_tick this is INVALID
@@ -97,7 +104,7 @@ public:
             (stage_ == stage::scheduled && !std::is_trivially_destructible_v<T>)) {
             return ENTREG_INVALID;
         }
-        if (entreg_state_of(owner_, id_.raw()) != ENTREG_STATE_RESERVED) {
+        if (!is_reserved()) {
             stage_ = stage::none;
             return ENTREG_STALE;
         }
@@ -105,6 +112,7 @@ public:
             return ENTREG_INVALID;
         }
         if (stage_ == stage::constructed) {
+            set_constructed(false);
             detail_::destruct<T>(payload_);
             stage_ = stage::reserved;
         }
@@ -121,6 +129,24 @@ private:
         : owner_(owner), id_(outcome == ENTREG_OK ? bits : ENTREG_NULL), payload_(payload),
           status_(outcome), stage_(outcome == ENTREG_OK ? stage::reserved : stage::none) {}
 
+    /// For a pool that publishes the slot at once, so that no other call can cancel it.
+    template <class... Arguments>
+    void construct(Arguments &&...arguments) {
+        if (stage_ == stage::reserved) {
+            detail_::construct<T>(payload_, std::forward<Arguments>(arguments)...);
+            stage_ = stage::constructed;
+        }
+    }
+    void set_constructed([[maybe_unused]] bool constructed) const noexcept {
+        if constexpr (!std::is_trivially_destructible_v<T>) {
+            if (stage_ == stage::constructed) {
+                entreg_set_constructed_(owner_, id_.raw(), constructed);
+            }
+        }
+    }
+    bool is_reserved() const noexcept {
+        return entreg_state_of(owner_, id_.raw()) == ENTREG_STATE_RESERVED;
+    }
     bool has_object() const noexcept {
         return stage_ == stage::constructed || stage_ == stage::scheduled;
     }
