@@ -1,13 +1,15 @@
 # Every example is built and run, the README's too. Each exits non-zero if it goes wrong.
 
-EXAMPLE_SOURCES := $(wildcard docs/examples/*.c docs/examples/*.cpp docs/examples/copies/*.c)
+EXAMPLE_SOURCES := $(wildcard docs/examples/*.c docs/examples/*.cpp docs/examples/copies/*.c \
+    docs/examples/recipes/*.c)
 EXAMPLE_NAMES := $(basename $(EXAMPLE_SOURCES:docs/examples/%=%))
 # Those that start threads also run under TSan. It cannot see the synchronisation inside OpenMP and
 # oneTBB, so their examples do not.
 THREADED_EXAMPLES := $(addprefix $(BUILD)/tsan/, \
-    $(basename $(shell grep -lE 'pthread_create|std::(thread|async)' $(EXAMPLE_SOURCES))))
+    $(basename $(shell grep -lE 'pthread_create|run_jobs|std::(thread|async)' $(EXAMPLE_SOURCES))))
 # Each line of C or C++ in these pages must be a line of an example.
-QUOTING_PAGES := docs/guide.md docs/features.md docs/memory.md docs/rollback.md docs/cpp.md
+QUOTING_PAGES := docs/guide.md docs/features.md docs/memory.md docs/rollback.md docs/cpp.md \
+    docs/recipes.md
 EXAMPLE_PACKAGES := g++ liblua5.4-dev libtbb-dev python3
 EXAMPLE_PROGRAMS := $(EXAMPLE_NAMES:%=$(BUILD)/release/docs/examples/%) \
     $(THREADED_EXAMPLES) $(BUILD)/lto/docs/examples/fibers $(BUILD)/readme/readme

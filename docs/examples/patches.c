@@ -1,6 +1,6 @@
 /* A save that outlives two patches. The first adds a field to monsters and a pool of chests. The
- * second widens a field, adds a column, and drops the pool of decals. The last build loads the
- * saves of both earlier ones, and every handle keeps its answer. */
+ * second widens a field and a column, adds a column, and drops the pool of decals. The last build
+ * loads the saves of both earlier ones, and every handle keeps its answer. */
 #include <entreg/entreg.h>
 
 #include <stdio.h>
@@ -9,6 +9,7 @@
 
 /* Handles contain the tag, so a tag is never changed or reused. */
 enum { MONSTERS = 1, DECALS = 2, CHESTS = 3 };
+enum { GOLD, ANGER }; /* the monsters' columns */
 enum { STARTING_ARMOUR = 5, SNAPSHOT_ROOM = 4096 };
 
 typedef struct monster_v0 {
@@ -76,6 +77,19 @@ static bool upgrade_to_v2(uint32_t version, entreg_handle handle, void *payload,
     return true;
 }
 
+/** A column's hook is called in the same way. Gold was a byte, and is now counted in hundredths. */
+static bool upgrade_gold(uint32_t version, entreg_handle handle, void *element, const void *bytes,
+                         size_t size, void *context) {
+    (void)handle, (void)context;
+    if (version != 0 || size != sizeof(uint8_t)) {
+        return false;
+    }
+    if (element) {
+        *(uint32_t *)element = *(const uint8_t *)bytes * 100U;
+    }
+    return true;
+}
+
 static entreg_pool *add_pool(game world, const char *name, uint32_t tag,
                              entreg_pool_config config) {
     config.name = name;
@@ -87,15 +101,16 @@ static entreg_pool *add_pool(game world, const char *name, uint32_t tag,
 }
 
 static game start(uint32_t patch) {
-    static const entreg_column anger = {.name = "anger", .size = sizeof(uint8_t)};
-    static const entreg_pool_config monsters[] = {
+    static const entreg_column old_gold = {.name = "gold", .size = sizeof(uint8_t)};
+    static const entreg_column columns[] = {
+        [GOLD] = {.name = "gold", .size = sizeof(uint32_t), .version = 1, .upgrade = upgrade_gold},
+        [ANGER] = {.name = "anger", .size = sizeof(uint8_t)}};
+    entreg_pool_config monsters[] = {
         {.payload_size = sizeof(monster_v0)},
         {.payload_size = sizeof(monster_v1), .version = 1, .upgrade = upgrade_to_v1},
-        {.payload_size = sizeof(monster_v2),
-         .version = 2,
-         .upgrade = upgrade_to_v2,
-         .columns = &anger,
-         .column_count = 1}};
+        {.payload_size = sizeof(monster_v2), .version = 2, .upgrade = upgrade_to_v2}};
+    monsters[patch].columns = patch < 2 ? &old_gold : columns;
+    monsters[patch].column_count = patch < 2 ? 1 : 2;
     game world = {0};
     expect(entreg_create(NULL, &world.registry) == ENTREG_OK &&
                entreg_attach(world.registry, "game", &world.worker) == ENTREG_OK,
@@ -138,7 +153,9 @@ static void check_troll(game world, entreg_handle troll, entreg_handle rat) {
     expect(self && self->health_tenths == 700 && self->armour == STARTING_ARMOUR &&
                self->target == rat,
            "the troll is upgraded, and has its old handle");
-    const uint8_t *anger = entreg_column_data(world.monsters, 0);
+    const uint32_t *gold = entreg_column_data(world.monsters, GOLD);
+    expect(gold[entreg_handle_index(troll)] == 25000, "the widened column keeps its value");
+    const uint8_t *anger = entreg_column_data(world.monsters, ANGER);
     expect(anger[entreg_handle_index(troll)] == 0, "the new column is zeroed");
     entreg_leave(section);
 
@@ -153,6 +170,7 @@ int main(void) {
     game world = start(0);
     const entreg_handle rat = spawn(world, world.monsters, &(monster_v0){.health = 3});
     const entreg_handle troll = spawn(world, world.monsters, &(monster_v0){rat, 70});
+    ((uint8_t *)entreg_column_data(world.monsters, GOLD))[entreg_handle_index(troll)] = 250;
     spawn(world, world.decals, NULL);
     expect(entreg_kill(world.worker, rat) == ENTREG_OK &&
                entreg_drain(world.worker, NULL) == ENTREG_OK,

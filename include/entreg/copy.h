@@ -27,7 +27,8 @@ ENTREG_API entreg_pool *entreg_pool_like(const entreg_registry *registry, const 
  *  process_key, generation_bits, fixed_slots, min_free, max_loaded_zones and columns, and the same
  *  use of the journal, parents, on_claim and `copy`. Their payload_align must space the payloads
  *  equally, and a pool with a default tag must have the source's name, if that has one. With
- *  `pools`, only those pools count.
+ *  `pools`, only those pools count. Columns are the same if they have the same names, sizes, types
+ *  and versions, in the same order.
  *
  *  A call that fails changes nothing. It returns:
  *  - ENTREG_INVALID if the shapes differ, or `source` is NULL or the worker's own registry;

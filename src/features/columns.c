@@ -53,3 +53,9 @@ void *er_column_as(const struct columns *columns, uint32_t number, const entreg_
                ? found->data
                : NULL;
 }
+
+bool er_has_column_like(const struct columns *columns, uint32_t number, const struct column *like) {
+    const entreg_column expected = describe_column(like);
+    return er_column_as(columns, number, &expected, like->type) &&
+           columns->each[number].version == like->version;
+}

@@ -53,4 +53,7 @@ static ALWAYS_INLINE void columns_zero(const struct columns *columns, uint32_t i
 void *er_column_as(const struct columns *columns, uint32_t number, const entreg_column *expected,
                    uint64_t type);
 
+/** Whether there is such a column, and it has the name, size, type and version of `like`. */
+bool er_has_column_like(const struct columns *columns, uint32_t number, const struct column *like);
+
 #endif

@@ -28,11 +28,8 @@ static entreg_copy_constructor_ copy_constructor_of(const entreg_pool *to,
 static bool same_columns(const struct columns *to, const struct columns *from,
                          const entreg_snapshot_options *options) {
     for (uint32_t number = 0; number < to->count; number++) {
-        const struct column *column = &to->each[number];
-        const entreg_column expected = describe_column(column);
-        if (!er_column_as(from, number, &expected, column->type) ||
-            from->each[number].version != column->version) {
-            name_refused_column(options, column->name);
+        if (!er_has_column_like(from, number, &to->each[number])) {
+            name_refused_column(options, to->each[number].name);
             return false;
         }
     }

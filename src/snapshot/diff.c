@@ -208,9 +208,7 @@ static bool can_be_compared(const entreg_pool *a, const entreg_pool *b) {
                  a->config.parents == b->config.parents && has_zones(a) == has_zones(b) &&
                  a->columns.count == b->columns.count;
     for (uint32_t number = 0; alike && number < a->columns.count; number++) {
-        const struct column *column = &a->columns.each[number];
-        const entreg_column expected = {.name = column->name, .size = column->size};
-        alike = er_column_as(&b->columns, number, &expected, column->type) != NULL;
+        alike = er_has_column_like(&b->columns, number, &a->columns.each[number]);
     }
     return alike;
 }

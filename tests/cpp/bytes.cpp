@@ -87,7 +87,10 @@ void retyped_column_is_upgraded_only_under_a_new_version() {
     for (const auto &[layout, phrase] : refusals) {
         scene<point> other(layout.added_to(with_capacity(4)));
         const auto result = other.self.restore(game.bytes, game.size);
-        CHECK(mentions(result.problem, phrase));
+        CHECK(mentions(result.problem, phrase) && mentions(result.refused_column, "health"));
+        const entreg::pending_import refused(other.self, game.bytes, game.size, map, 1);
+        CHECK(mentions(refused.refused_column(), "health"));
+        CHECK(mentions(other.self.copy(game.world).refused_column, "health"));
     }
     const auto forgetful = as_float.with_version<0, health_in_halves>(0);
     scene<point> same_version(forgetful.added_to(with_capacity(4)));

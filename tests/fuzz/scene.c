@@ -66,6 +66,25 @@ static bool upgrade(uint32_t saved_version, entreg_handle handle, void *payload,
     return check(handle, bytes, size, context);
 }
 
+enum { UPGRADED_COLUMN_SIZE = 6 };
+
+/** It reads all of the bytes and fills all of the element, so that AddressSanitizer sees both. */
+static bool upgrade_element(uint32_t saved_version, entreg_handle handle, void *element,
+                            const void *bytes, size_t size, void *context) {
+    CHECK(size != 0 && (saved_version != 1 || size != UPGRADED_COLUMN_SIZE));
+    uint8_t sum = 0;
+    for (size_t at = 0; at < size; at++) {
+        sum = (uint8_t)(sum + ((const uint8_t *)bytes)[at]);
+    }
+    const bool accepts = saved_version <= 2 && check(handle, bytes, size, context);
+    if (element) {
+        CHECK(accepts && entreg_handle_tag(handle) == ((struct ledger *)context)->config.tag);
+        CHECK(memcmp(element, (uint8_t[UPGRADED_COLUMN_SIZE]){0}, UPGRADED_COLUMN_SIZE) == 0);
+        memset(element, sum, UPGRADED_COLUMN_SIZE);
+    }
+    return accepts;
+}
+
 /* Blocks come from the heap so that AddressSanitizer knows where they end. */
 
 static void *allocate(void *context, size_t bytes, size_t alignment) {
@@ -80,8 +99,12 @@ static void release(void *context, void *block, size_t bytes, size_t alignment) 
 }
 
 static void add_pool(struct scene *scene, entreg_pool_config config) {
-    static const entreg_column columns[] = {
-        {.name = "a", .size = 1}, {.name = "b", .size = 4}, {.name = "c", .size = 2}};
+    static const entreg_column builds[2][3] = {
+        {{.name = "a", .size = 1}, {.name = "b", .size = 4}, {.name = "c", .size = 2}},
+        {{.name = "a", .size = 1},
+         {.name = "b", .size = UPGRADED_COLUMN_SIZE, .version = 1, .upgrade = upgrade_element},
+         {.name = "c", .size = 2}}};
+    const entreg_column *columns = builds[(scene->layout & UPGRADED) != 0];
     struct ledger *ledger = &scene->ledgers[scene->pool_count++];
     const uint32_t layout = scene->layout;
     if (layout & WITH_ZONES) {

@@ -18,7 +18,7 @@ enum {
     WITH_HISTORY = 128, /* Destroyed pools have left a floor and a history. */
     WITH_BUDGET = 256,  /* A deterministic registry has a tick_budget that leaves slots overdue. */
     PATCHED = 512,      /* The pools have grown, and have other columns and no on_claim. */
-    UPGRADED = 1024,    /* The pools have another version and larger payloads. */
+    UPGRADED = 1024,    /* The payloads and a column have another version and size. */
     LIKE_SAMPLE = 2048  /* The pools are those of a sample in tests/unit/data. */
 };
 enum { MOST_POOLS = 2, MOST_SLOTS = 1100, MOST_LOADED_ZONES = 6, ZONES_IN_PLAY = 5 };

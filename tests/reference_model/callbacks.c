@@ -256,6 +256,8 @@ static void set_callbacks(struct worker *worker, struct pool *pool) {
     const unsigned wanted = callbacks_in(&pool->config) ^ changed;
     entreg_pool_config config = {.capacity = UINT32_MAX}; /* a field that the call must ignore */
     take_callbacks(&config, build, wanted);
+    config.columns = pool->config.columns; /* for their upgrade hooks */
+    config.column_count = pool->config.column_count;
     TRACE(NULL, "pool_set_callbacks %#x of build %d in pool %" PRIu32, wanted, build == &build_1,
           pool->config.tag);
     if (answered("pool_set_callbacks", entreg_pool_set_callbacks(pool->real, &config),

@@ -10,6 +10,70 @@ static const entreg_column layouts[] = {{.name = "wide", .size = 512, .align = 2
                                         {.name = "word", .size = 8, .align = 8},
                                         {.name = "matrix", .size = 64, .align = 64}};
 
+/* The same columns in a later build. Version 1 keeps its bytes negated. */
+
+static uint8_t in_version(uint32_t version, uint8_t byte) {
+    return version != 0 ? (uint8_t)-byte : byte;
+}
+
+static const entreg_column patched[COUNT_OF(layouts)];
+
+static bool upgrade(size_t number, uint32_t saved_version, void *element, const uint8_t *bytes,
+                    size_t size) {
+    CHECK_EQUAL(saved_version, 0);
+    CHECK_EQUAL(size, layouts[number].size);
+    CHECK(memcmp(bytes, bytes + 1, size - 1) == 0);
+    for (size_t at = 0; element && at < patched[number].size; at++) {
+        CHECK_EQUAL(((uint8_t *)element)[at], 0);
+        ((uint8_t *)element)[at] = in_version(patched[number].version, bytes[0]);
+    }
+    return true;
+}
+
+#define DEFINE_UPGRADE(n)                                                                          \
+    static bool upgrade_##n(uint32_t saved_version, entreg_handle handle, void *element,           \
+                            const void *bytes, size_t size, void *context) {                       \
+        CHECK(pool_of(handle) && pool_of(handle)->config.context == context);                      \
+        return upgrade(n, saved_version, element, bytes, size);                                    \
+    }
+DEFINE_UPGRADE(0)
+DEFINE_UPGRADE(1)
+DEFINE_UPGRADE(2)
+DEFINE_UPGRADE(4)
+DEFINE_UPGRADE(5)
+
+/* The fourth has not changed, and the last has lost its saves. */
+static const entreg_column patched[] = {
+    {"wide", 256, 256, 1, upgrade_0}, {"byte", 2, 0, 0, upgrade_1},
+    {"vector", 16, 0, 1, upgrade_2},  {"a \"b\"\n", 3, 1, 0, NULL},
+    {"odd", 301, 0, 1, upgrade_4},    {"word", 8, 8, 1, upgrade_5},
+    {"matrix", 64, 64, 1, NULL}};
+
+void patch_columns(entreg_pool_config *config) {
+    for (size_t first = 0; first < COUNT_OF(layouts); first++) {
+        if (config->columns == &layouts[first] || config->columns == &patched[first]) {
+            config->columns =
+                config->columns == &layouts[first] ? &patched[first] : &layouts[first];
+            break;
+        }
+    }
+    /* The model takes other addresses for other columns. */
+    if (config->column_count == 1 && config->columns == &patched[3]) {
+        config->columns = &layouts[3];
+    }
+}
+
+bool can_load_columns(const entreg_pool_config *now, const entreg_pool_config *then) {
+    bool can = now->column_count == then->column_count;
+    for (uint32_t column = 0; can && column < now->column_count; column++) {
+        const entreg_column *a = &now->columns[column];
+        const entreg_column *b = &then->columns[column];
+        can = strcmp(a->name, b->name) == 0 &&
+              (a->upgrade || (a->size == b->size && a->version == b->version));
+    }
+    return can;
+}
+
 void choose_columns(entreg_pool_config *config) {
     config->column_count = 1 + choose(COLUMNS);
     config->columns = &layouts[choose(COUNT_OF(layouts) + 1 - config->column_count)];
@@ -29,14 +93,15 @@ static uint8_t *element_of(const struct pool *pool, const struct slot *slot, uin
     return pool->columns[column] + (size_t)(slot - pool->slots) * pool->config.columns[column].size;
 }
 
-static uint8_t byte_in(const struct slot *slot, uint32_t column) {
-    return (uint8_t)(slot->entity.column_pattern * (2 * column + 1));
+static uint8_t byte_in(const struct pool *pool, const struct slot *slot, uint32_t column) {
+    return in_version(pool->config.columns[column].version,
+                      (uint8_t)(slot->entity.column_pattern * (2 * column + 1)));
 }
 
 void write_columns(const struct pool *pool, struct slot *slot, uint8_t pattern) {
     slot->entity.column_pattern = pattern;
     for (uint32_t column = 0; column < pool->config.column_count; column++) {
-        memset(element_of(pool, slot, column), byte_in(slot, column),
+        memset(element_of(pool, slot, column), byte_in(pool, slot, column),
                pool->config.columns[column].size);
     }
 }
@@ -44,7 +109,7 @@ void write_columns(const struct pool *pool, struct slot *slot, uint8_t pattern) 
 void check_columns(const struct pool *pool, const struct slot *slot) {
     for (uint32_t column = 0; column < pool->config.column_count; column++) {
         const uint8_t *element = element_of(pool, slot, column);
-        CHECK_EQUAL(element[0], byte_in(slot, column));
+        CHECK_EQUAL(element[0], byte_in(pool, slot, column));
         CHECK(memcmp(element, element + 1, pool->config.columns[column].size - 1) == 0);
     }
 }

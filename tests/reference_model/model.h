@@ -408,6 +408,9 @@ void audit_parents(entreg_section section, const struct pool *pool);
 
 /* columns.c */
 void choose_columns(entreg_pool_config *config);
+/** Changes to the columns of the other build of the game, whether older or newer. */
+void patch_columns(entreg_pool_config *config);
+bool can_load_columns(const entreg_pool_config *now, const entreg_pool_config *then);
 void find_columns(struct pool *pool);
 void write_columns(const struct pool *pool, struct slot *slot, uint8_t pattern);
 void check_columns(const struct pool *pool, const struct slot *slot);
@@ -458,7 +461,7 @@ const uint8_t *saved_bytes(size_t *size);
 const struct pool *saved_pool(uint32_t tag);
 bool config_can_be_saved(const entreg_pool_config *config);
 bool can_be_saved(struct selection selection);
-/** Whether the two have the same payloads, columns and features. */
+/** Whether the two have the same payloads and features, and `now` can load the columns. */
 bool has_same_contents(const entreg_pool_config *now, const entreg_pool_config *then);
 
 /* differences.c */

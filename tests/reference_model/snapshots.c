@@ -143,8 +143,7 @@ const struct pool *saved_pool(uint32_t tag) {
 bool has_same_contents(const entreg_pool_config *now, const entreg_pool_config *then) {
     return now->payload_size == then->payload_size && !now->save == !then->save &&
            now->journal == then->journal && now->parents == then->parents &&
-           now->columns == then->columns && now->column_count == then->column_count &&
-           !now->max_loaded_zones == !then->max_loaded_zones;
+           can_load_columns(now, then) && !now->max_loaded_zones == !then->max_loaded_zones;
 }
 
 static bool has_claims(const struct pool *pool) {
@@ -409,6 +408,9 @@ static void restore_into_heir(struct worker *worker, struct pool *pool) {
     entreg_pool_config config = pool->config;
     config.reuse_delay_ns = one_in(2) ? choose_duration() : 0;
     config.lane_quota = is_deterministic() ? choose(config.capacity + 1) : 0;
+    if (one_in(2)) {
+        patch_columns(&config);
+    }
     destroy_pool(worker, pool);
     pool = add_pool(&config);
     if (pool) {

@@ -146,6 +146,32 @@ Test(column_patches, an_import_checks_with_the_saved_handle_and_fills_with_the_n
     }
 }
 
+Test(column_patches, a_save_of_chosen_entities_is_upgraded_too) {
+    for (uint32_t lanes = 0; lanes <= 1; lanes++) {
+        const struct old_save old = save_old_build(lanes);
+        const struct world before = open_with(lanes, PLAIN, OLD, NULL);
+        restore_world(&before, old.snapshot);
+        ASSERT_OK(entreg_set_parent(before.worker, old.handles[5], old.handles[130]));
+        tick(&before, 0);
+        const struct snapshot family = save_with(
+            &before, (entreg_snapshot_options){.entities = &old.handles[130], .entity_count = 1});
+
+        struct upgrade upgrade = {0};
+        const struct world world = open_with(lanes, NEW, PLAIN, &upgrade);
+        entreg_mapping map[2];
+        size_t count;
+        ASSERT_OK(
+            entreg_import(world.worker, NULL, family.bytes, family.size, map, 2, &count, NULL));
+        ASSERT_EQ(upgrade.fills, 2);
+        assert_upgraded(&world, entreg_remap(map, count, old.handles[5]), 5);
+        assert_upgraded(&world, entreg_remap(map, count, old.handles[130]), 130);
+        free(family.bytes);
+        free(old.snapshot.bytes);
+        close_world(&before);
+        close_world(&world);
+    }
+}
+
 Test(column_patches, a_refusal_names_the_column_and_changes_nothing) {
     const struct {
         entreg_column column;
@@ -204,6 +230,8 @@ Test(column_patches, the_version_is_part_of_the_shape_but_not_of_the_hashes) {
               ENTREG_INVALID);
     assert_sentence(problem, "columns differ");
     cr_assert_str_eq(column, "y");
+    size_t count;
+    ASSERT_EQ(entreg_diff(from.pool, to.pool, 0, CAPACITY, NULL, 0, &count), ENTREG_INVALID);
     close_world(&from);
     close_world(&to);
 }

@@ -29,7 +29,8 @@ public:
     pending_import(worker &importer, const void *buffer, size_t size, entreg_mapping *rows,
                    size_t room, const snapshot_options &options = {}) noexcept
         : owner_(entreg_registry_of_(importer.raw())), rows_(rows) {
-        const entreg_snapshot_options given = options.raw(&outcome_.refused_tag);
+        const entreg_snapshot_options given =
+            options.raw(&outcome_.refused_tag, &outcome_.refused_column);
         outcome_.status = entreg_import(importer.raw(), &given, buffer, size, rows, room,
                                         &outcome_.size, &outcome_.problem);
         owner_ = *this ? owner_ : nullptr;
@@ -51,6 +52,7 @@ public:
     /// Why the import failed, in static storage, or null.
     const char *problem() const noexcept { return outcome_.problem; }
     uint32_t refused_tag() const noexcept { return outcome_.refused_tag; }
+    const char *refused_column() const noexcept { return outcome_.refused_column; }
     explicit operator bool() const noexcept { return outcome_.status == ENTREG_OK; }
 
     /// The number of rows that the map has, or needs.
@@ -116,7 +118,7 @@ private:
     };
 
     static snapshot_result no_import() noexcept {
-        return {ENTREG_INVALID, 0, "nothing has been imported", 0};
+        return {ENTREG_INVALID, 0, "nothing has been imported", 0, nullptr};
     }
 
     /// STALE means that an entity has been published or cancelled already.
@@ -163,7 +165,8 @@ pending_import clone(worker &cloner, any_handle root, Rows &memory) {
         const size_t room = memory.size() - used;
         pending_import result(cloner, memory.data(), saved.size, memory.data() + used, room);
         if (result && result.count() == 0) {
-            return pending_import({ENTREG_STALE, 0, "the entity to clone is not alive", 0});
+            return pending_import(
+                {ENTREG_STALE, 0, "the entity to clone is not alive", 0, nullptr});
         }
         if (result.count() <= room) {
             return result;

@@ -50,13 +50,15 @@ public:
         return result;
     }
 
-    /// What the C calls take. It refers to this object and to `refused_tag`.
-    entreg_snapshot_options raw(uint32_t *refused_tag = nullptr) const noexcept {
+    /// What the C calls take. It refers to this object and to the arguments.
+    entreg_snapshot_options raw(uint32_t *refused_tag = nullptr,
+                                const char **refused_column = nullptr) const noexcept {
         entreg_snapshot_options result{};
         result.pools = limited_ ? detail_::pointers_of(pools_) : nullptr;
         result.pool_count = pools_.size();
         result.allow_changes = allow_changes;
         result.refused_tag = refused_tag;
+        result.refused_column = refused_column;
         result.entities = entities_.data();
         result.entity_count = entities_.size();
         return result;
@@ -79,6 +81,8 @@ struct [[nodiscard]] snapshot_result {
     const char *problem;
     /// The tag of the pool that caused a refusal, or 0.
     uint32_t refused_tag;
+    /// The name of the column that caused it, which lasts as long as its pool, or null.
+    const char *refused_column;
 
     explicit operator bool() const noexcept { return status == ENTREG_OK; }
 };

@@ -105,7 +105,8 @@ public:
     snapshot_result restore(const void *buffer, size_t size,
                             const snapshot_options &options = {}) noexcept {
         snapshot_result result{};
-        const entreg_snapshot_options given = options.raw(&result.refused_tag);
+        const entreg_snapshot_options given =
+            options.raw(&result.refused_tag, &result.refused_column);
         result.status = entreg_restore_with(raw_, &given, buffer, size, &result.problem);
         result.size = result ? size : 0;
         return result;
@@ -115,7 +116,8 @@ public:
     /// either registry.
     snapshot_result copy(const registry &source, const snapshot_options &options = {}) noexcept {
         snapshot_result result{};
-        const entreg_snapshot_options given = options.raw(&result.refused_tag);
+        const entreg_snapshot_options given =
+            options.raw(&result.refused_tag, &result.refused_column);
         result.status = entreg_copy(raw_, &given, source.raw(), &result.problem);
         return result;
     }
