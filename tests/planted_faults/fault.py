@@ -77,7 +77,8 @@ def mutate(fault: Fault) -> Mutant:
         raise Broken(f"'{name}' needs one `{old}` in {path}, which has {len(matches)}")
     for skipped in matches[0].groups():
         new = new.replace("...", skipped, 1)
-    return splice(check, name, path, matches[0].span(), new)
+    # A comment can excuse a weaker ordering, but never a mistake of logic.
+    return splice(check, name, path, matches[0].span(), new)._replace(comment="")
 
 
 def mutate_all(faults: list[Fault]) -> list[Mutant]:
