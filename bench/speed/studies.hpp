@@ -72,12 +72,12 @@ inline uint32_t cliff_size(const Study &study, const Options &options) {
 
 using Studier = void(const Study &study, const Options &options, Report &report);
 Studier study_memory, study_trim, study_latency, study_idle_tick, study_zones, study_rollback,
-    study_children, study_columns, study_spike, study_cliff;
+    study_children, study_columns, study_spike, study_cliff, study_entities;
 template <unsigned FEATURES>
 Studier study_resident;
 
 // clang-format off
-inline constexpr std::array<Study, 18> STUDIES = {{
+inline constexpr std::array<Study, 19> STUDIES = {{
     {"memory", "bookkeeping and resident memory, without huge pages", study_memory},
     {"resident", "resident memory after a churn, in bytes an entity", study_resident<0>},
     {"resident-three", "the same after churn-three", study_resident<ALL_THREE>},
@@ -96,6 +96,8 @@ inline constexpr std::array<Study, 18> STUDIES = {{
     {"cliff-attach", "attaching workers", study_cliff, 4000, 15, false},
     {"cliff-pools", "a hash of many pools with 16 entities each", study_cliff, 1000, 15, false},
     {"cliff-import", "an import of a chain of parents", study_cliff, 100000},
+    {"cliff-entities", "a save of 20 entities, against a thousandth of the size", study_entities,
+     1000000, 2},
 }};
 // clang-format on
 

@@ -214,7 +214,7 @@ private:
                     {"Row", "Workload", "Size", "Microseconds", "The same at base", "Ratio at base",
                      "Ratio", "Target", "Result"});
         for (const Study &study : STUDIES) {
-            if (study.run != study_cliff) {
+            if (study.size == 0) {
                 continue;
             }
             const uint32_t size = cliff_size(study, options_);
@@ -222,7 +222,9 @@ private:
                 const Measured ns = figure(study.name, 1, name, "ns")(size);
                 return ns ? format_figure(*ns / 1000) : "";
             };
-            const Measured growth = ratio(study.name, 1, "whole", "a-tenth")(size);
+            const Measured growth =
+                ratio(study.name, 1, "whole",
+                      study.run == study_cliff ? "a-tenth" : "a-thousandth")(size);
             const Target target = at_most(study.most_growth);
             judge(table,
                   {study.about, study.name, with_commas(size), microseconds("whole"),
