@@ -54,8 +54,16 @@ void *er_column_as(const struct columns *columns, uint32_t number, const entreg_
                : NULL;
 }
 
-bool er_has_column_like(const struct columns *columns, uint32_t number, const struct column *like) {
-    const entreg_column expected = describe_column(like);
-    return er_column_as(columns, number, &expected, like->type) &&
-           columns->each[number].version == like->version;
+bool er_columns_alike(const struct columns *a, const struct columns *b, const char **unmatched) {
+    for (uint32_t number = 0; number < a->count; number++) {
+        const struct column *column = &a->each[number];
+        const entreg_column expected = describe_column(column);
+        if (!er_column_as(b, number, &expected, column->type) ||
+            b->each[number].version != column->version) {
+            *unmatched = column->name;
+            return false;
+        }
+    }
+    *unmatched = NULL;
+    return a->count == b->count;
 }

@@ -53,7 +53,8 @@ static ALWAYS_INLINE void columns_zero(const struct columns *columns, uint32_t i
 void *er_column_as(const struct columns *columns, uint32_t number, const entreg_column *expected,
                    uint64_t type);
 
-/** Whether there is such a column, and it has the name, size, type and version of `like`. */
-bool er_has_column_like(const struct columns *columns, uint32_t number, const struct column *like);
+/** Whether the two have the same names, sizes, types and versions, in order. `unmatched` gets the
+ *  name of the first column of `a` that `b` lacks, or NULL. */
+bool er_columns_alike(const struct columns *a, const struct columns *b, const char **unmatched);
 
 #endif

@@ -25,17 +25,6 @@ static entreg_copy_constructor_ copy_constructor_of(const entreg_pool *to,
 
 /* ---- Shapes ---- */
 
-static bool same_columns(const struct columns *to, const struct columns *from,
-                         const entreg_snapshot_options *options) {
-    for (uint32_t number = 0; number < to->count; number++) {
-        if (!er_has_column_like(from, number, &to->each[number])) {
-            name_refused_column(options, to->each[number].name);
-            return false;
-        }
-    }
-    return to->count == from->count;
-}
-
 static const char *shape_problem(const entreg_pool *to, const entreg_pool *from,
                                  const entreg_snapshot_options *options) {
     const entreg_pool_config *a = &to->config;
@@ -59,9 +48,12 @@ static const char *shape_problem(const entreg_pool *to, const entreg_pool *from,
     if (strcmp(to->name, from->name) != 0 && to->has_default_tag && from->name[0] != '\0') {
         return "a pool with a default tag has another name than the source's pool of that tag";
     }
-    return same_columns(&to->columns, &from->columns, options)
-               ? NULL
-               : "a pool's columns differ from the source's";
+    const char *column;
+    if (!er_columns_alike(&to->columns, &from->columns, &column)) {
+        name_refused_column(options, column);
+        return "a pool's columns differ from the source's";
+    }
+    return NULL;
 }
 
 static const char *copy_hook_problem(const entreg_pool_config *config, bool constructs) {

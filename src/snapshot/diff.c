@@ -26,19 +26,19 @@ static uint64_t differing_elements(struct elements a, struct elements b, size_t 
                                    struct slot_mask left) {
     uint64_t found = 0;
     while (left.bits != 0 && size != 0) {
-        const uint32_t first = entreg_lowest_bit_(left.bits);
-        const uint64_t gaps = ~(left.bits >> first);
-        uint32_t run = a.stride != b.stride ? 1 : gaps != 0 ? entreg_lowest_bit_(gaps) : 64;
-        const char *in_a = a.data + (left.group * GROUP_SLOTS + first) * a.stride;
-        const char *in_b = b.data + (left.group * GROUP_SLOTS + first) * b.stride;
-        const size_t bytes = (run - 1) * a.stride + size;
-        if (memcmp(in_a, in_b, bytes) != 0) {
-            const size_t at = first_mismatch(in_a, in_b, bytes);
-            run = (uint32_t)(at / a.stride) + 1;
-            /* The bytes between two elements do not count. */
-            found |= at % a.stride < size ? bit_at(first + run - 1) : 0;
+        for (struct slot_range run = mask_pop_run(&left); run.first != run.end;) {
+            uint32_t count = a.stride == b.stride ? run.end - run.first : 1;
+            const char *in_a = a.data + run.first * a.stride;
+            const char *in_b = b.data + run.first * b.stride;
+            const size_t bytes = (count - 1) * a.stride + size;
+            if (memcmp(in_a, in_b, bytes) != 0) {
+                const size_t at = first_mismatch(in_a, in_b, bytes);
+                count = (uint32_t)(at / a.stride) + 1;
+                /* The bytes between two elements do not count. */
+                found |= at % a.stride < size ? bit_at(run.first + count - 1) : 0;
+            }
+            run.first += count;
         }
-        left.bits &= ~low_bits(first + run);
     }
     return found;
 }
@@ -203,14 +203,11 @@ uint32_t entreg_diff_step_(const entreg_pool *before, const entreg_pool *after, 
 }
 
 static bool can_be_compared(const entreg_pool *a, const entreg_pool *b) {
-    bool alike = a->config.tag == b->config.tag && a->config.capacity == b->config.capacity &&
-                 a->config.payload_size == b->config.payload_size &&
-                 a->config.parents == b->config.parents && has_zones(a) == has_zones(b) &&
-                 a->columns.count == b->columns.count;
-    for (uint32_t number = 0; alike && number < a->columns.count; number++) {
-        alike = er_has_column_like(&b->columns, number, &a->columns.each[number]);
-    }
-    return alike;
+    const char *column;
+    return a->config.tag == b->config.tag && a->config.capacity == b->config.capacity &&
+           a->config.payload_size == b->config.payload_size &&
+           a->config.parents == b->config.parents && has_zones(a) == has_zones(b) &&
+           er_columns_alike(&a->columns, &b->columns, &column);
 }
 
 entreg_status entreg_diff(const entreg_pool *before, const entreg_pool *after, uint32_t first,
