@@ -194,6 +194,14 @@ FAULTS = [
     Fault(verify("journal"), "a late record lists a birth again", "src/features/journal.c",
           "!is_listed(listed, index) &&", ""),
 
+    # ---- Requests for reserved entities ----
+    Fault(verify("announce"), "a cancel ignores a request that is under way", "src/world/reserve.c",
+          "er_hand_to_requester(pool->registry, handle)", "false"),
+    Fault(verify("announce"), "a requester that gets the slot looks for no other",
+          "src/world/early_requests.c", "handle, true);", "handle, false);"),
+    Fault(verify("announce"), "the tick gives up publishing when a requester sets its flag",
+          "src/world/reserve.c", "!= 0); return; }", "!= 0); } return;"),
+
     # ---- Parents ----
     Fault(verify("parent"), "the tick reads a request and then clears it", "src/features/parents.c",
           "sync_swap(request, 0, ACQUIRE);",

@@ -55,6 +55,29 @@ entreg_pool *add_crew_pool(const struct world *world) {
                         .tag = CREW_TAG, .capacity = 4, .max_loaded_zones = 1, .parents = true}));
 }
 
+static void store_claim(entreg_worker *worker, entreg_handle handle, void *payload, uint64_t claim,
+                        void *winning_claim) {
+    (void)worker, (void)handle, (void)payload;
+    *(uint64_t *)winning_claim = claim;
+}
+
+struct world open_waiting_world(uint64_t *winning_claim) {
+    return open_world_with((entreg_config){.lanes = 1, .lag_ticks = 1, .tick_budget = 2},
+                           (entreg_pool_config){.tag = SHIP_TAG,
+                                                .capacity = 32,
+                                                .payload_size = sizeof(uint64_t),
+                                                .fixed_slots = ROLES,
+                                                .lane_quota = 16,
+                                                .max_loaded_zones = 1,
+                                                .parents = true,
+                                                .on_claim = store_claim,
+                                                .context = winning_claim});
+}
+
+entreg_handle with_role(uint32_t role) {
+    return forge_handle(SHIP_TAG, role, 1);
+}
+
 struct snapshot read_sample(const char *path) {
     enum { ROOM = 1 << 16 };
     FILE *file = fopen(path, "rb");
@@ -250,6 +273,42 @@ Test(samples, the_sample_of_chosen_entities_has_its_family) {
     ASSERT_EQ(parent_of(&world, gunner), turret);
     cr_assert(has_zones(&crew, gunner, 40, 40));
     free(sample.bytes);
+    close_world(&world);
+}
+
+Test(samples, the_next_tick_does_all_that_waits_in_the_waiting_sample) {
+    uint64_t winning_claim = 0;
+    const struct world world = open_waiting_world(&winning_claim);
+    const struct snapshot sample = read_sample(WAITING_SAMPLE_3);
+    restore_world(&world, sample);
+    assert_same_bytes(save_world(&world), sample);
+    ASSERT_EQ(entreg_state_of(world.registry, with_role(DYING)), ENTREG_STATE_DYING);
+    cr_assert(pool_stats(world.pool).reserved == 3 && pool_stats(world.pool).waiting == 3);
+
+    /* A call beats a weak request, although the lowest key wins among calls. */
+    ASSERT_OK(entreg_move(world.worker, with_role(PENDING_FOR_LONG), 31));
+    ASSERT_OK(entreg_move(world.worker, with_role(PENDING_WITH_REQUESTS), 21));
+    tick(&world, 1);
+    ASSERT_EQ(winning_claim, 77);
+    cr_assert_not(resolves(world.worker, world.pool, with_role(CLAIMED)));
+    cr_assert_not(resolves(world.worker, world.pool, with_role(DYING)));
+    static const uint64_t places[][3] = {{MOVER, 10, true},
+                                         {PENDING, ENTREG_NO_ZONE, false},
+                                         {PENDING_WITH_REQUESTS, 20, true},
+                                         {PENDING_FOR_LONG, 31, true}};
+    for (size_t at = 0; at < COUNT_OF(places); at++) {
+        const entreg_handle handle = with_role((uint32_t)places[at][0]);
+        ASSERT_EQ(value_of(world.worker, world.pool, handle), 1000 + places[at][0]);
+        cr_assert(has_zones(&world, handle, places[at][1], places[at][1]));
+        ASSERT_EQ(parent_of(&world, handle), places[at][2] ? with_role(FLAGSHIP) : ENTREG_NULL);
+    }
+
+    /* That tick freed two overdue slots. The third comes before the two that it killed. */
+    ASSERT_EQ(pool_stats(world.pool).waiting, 3);
+    tick(&world, 1);
+    ASSERT_EQ(pool_stats(world.pool).waiting, 1);
+    ASSERT_EQ(entreg_state_of(world.registry, with_role(DYING)), ENTREG_STATE_DEAD);
+    cr_assert_null(entreg_validate(world.registry));
     close_world(&world);
 }
 

@@ -16,6 +16,7 @@
 #define PARTIAL_SAMPLE_3 "tests/unit/data/partial-v3.snapshot"
 #define PATCHED_SAMPLE_3 "tests/unit/data/patched-v3.snapshot"
 #define ENTITIES_SAMPLE_3 "tests/unit/data/entities-v3.snapshot"
+#define WAITING_SAMPLE_3 "tests/unit/data/waiting-v3.snapshot"
 #define GOLDEN_HANDLES "tests/unit/data/handles.txt"
 
 /* The deterministic sample is the game with this seed, after this many frames. */
@@ -39,6 +40,14 @@ struct world open_patched_world(void);
 /** The sample of chosen entities has turrets, and this pool with hooks, zones and parents. */
 entreg_pool *add_crew_pool(const struct world *world);
 enum { CREW_TAG = 5 };
+
+/* The waiting sample has one pool. These are its fixed slots, whose entities have generation 1. */
+enum { FLAGSHIP, MOVER, CLAIMED, DYING, PENDING, PENDING_WITH_REQUESTS, PENDING_FOR_LONG, ROLES };
+
+/** An empty registry for that sample, with a tick_budget of 2. on_claim stores its claim in
+ *  `winning_claim`. */
+struct world open_waiting_world(uint64_t *winning_claim);
+entreg_handle with_role(uint32_t role);
 
 /** The contents of a file. The path is from the top of the source tree. */
 struct snapshot read_sample(const char *path);

@@ -35,8 +35,9 @@ Test(snapshot_format, the_samples_of_version_2_use_every_part_of_it) {
 
 Test(snapshot_format, the_samples_of_version_3_use_every_part_of_it) {
     static const char *const paths[] = {ORDINARY_SAMPLE_3, LOCKSTEP_SAMPLE_3, FEATURES_SAMPLE_3,
-                                        PARTIAL_SAMPLE_3,  PATCHED_SAMPLE_3,  ENTITIES_SAMPLE_3};
-    assert_use_every_field(paths, COUNT_OF(paths), 3, SAMPLED_FIELDS);
+                                        PARTIAL_SAMPLE_3,  PATCHED_SAMPLE_3,  ENTITIES_SAMPLE_3,
+                                        WAITING_SAMPLE_3};
+    assert_use_every_field(paths, COUNT_OF(paths), 3, FIELDS);
 }
 
 Test(snapshot_format, what_the_library_writes_is_in_the_documented_format) {

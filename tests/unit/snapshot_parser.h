@@ -53,10 +53,8 @@ enum field {
     FIELD_ENTITIES_MARK,
     FIELD_MOVE,
     FIELD_NEW_PARENT,
-    SAMPLED_FIELDS,
-
-    FIELD_OVERDUE_ROW = SAMPLED_FIELDS, /* tick_budget.c makes these */
-    FIELD_DYING,                        /* saved_requests.c makes the rest */
+    FIELD_OVERDUE_ROW,
+    FIELD_DYING,
     FIELD_PENDING,
     FIELD_CLAIM,
     FIELDS

@@ -129,3 +129,36 @@ Test(write, the_sample_of_chosen_entities) {
                                                             .entities = &base, .entity_count = 1}));
     close_world(&world);
 }
+
+static void mount(const struct world *world, uint32_t role, uint64_t zone) {
+    ASSERT_OK(entreg_set_parent(world->worker, with_role(role), with_role(FLAGSHIP)));
+    ASSERT_OK(entreg_move(world->worker, with_role(role), zone));
+}
+
+Test(write, the_waiting_sample) {
+    uint64_t winning_claim;
+    const struct world world = open_waiting_world(&winning_claim);
+    free(spawn_crowd(&world, world.pool, 7));
+    ASSERT_OK(entreg_pool_clear(world.worker, world.pool));
+    for (uint32_t role = 0; role < ROLES; role++) {
+        void *payload;
+        ASSERT_OK(entreg_reserve_exact(world.worker, with_role(role), &payload));
+        *(uint64_t *)payload = 1000 + role;
+        if (role < PENDING) {
+            ASSERT_OK(entreg_publish(world.worker, with_role(role)));
+        }
+    }
+    mount(&world, PENDING_FOR_LONG, 30); /* The ticks make these requests weak. */
+    for (uint32_t frame = 0; frame < 3; frame++) {
+        tick(&world, 1); /* The last two free four of the seven dead. */
+    }
+    mount(&world, MOVER, 10);
+    mount(&world, PENDING_WITH_REQUESTS, 20);
+    ASSERT_OK(entreg_claim_kill(world.worker, with_role(CLAIMED), 77));
+    ASSERT_OK(entreg_kill_at_tick(world.worker, with_role(DYING)));
+    for (uint32_t role = PENDING; role < ROLES; role++) {
+        ASSERT_OK(entreg_publish_at_tick(world.worker, with_role(role)));
+    }
+    write_snapshot(WAITING_SAMPLE_3, save_world(&world));
+    close_world(&world);
+}
