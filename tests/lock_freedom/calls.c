@@ -120,6 +120,19 @@ static void call_set_parent(void) {
     CHECK(status == ENTREG_OK || status == ENTREG_STALE);
 }
 
+/* The others cancel this reservation, and may leave its slot to the stopped worker. */
+static void call_early_requests(void) {
+    const entreg_status moved = entreg_move(world.stopped, world.reserved, ZONE);
+    const entreg_status adopted = entreg_set_parent(world.stopped, world.reserved, world.target);
+    CHECK((moved == ENTREG_OK && adopted == ENTREG_OK) || world.reservation_ends == 1);
+}
+
+static void call_cancel_with_requests(void) {
+    const entreg_handle handle = reserve(world.stopped);
+    CHECK(entreg_move(world.stopped, handle, ZONE) == ENTREG_OK);
+    CHECK(entreg_cancel(world.stopped, handle) == ENTREG_OK);
+}
+
 static void call_next_group(void) {
     const entreg_section section = entreg_enter(world.stopped);
     entreg_iter pass = entreg_iterate(section, world.pool, 0, UINT32_MAX);
@@ -180,6 +193,8 @@ const struct call calls[] = {
     {"a busy section", call_busy_section, SMALL | ROOMY | STEALING, false},
     {"import and publish", call_import, FEATURED | PLAIN, false},
     {"set_parent", call_set_parent, FEATURED, false},
+    {"move and set_parent of a reservation", call_early_requests, FEATURED, false},
+    {"reserve, move and cancel", call_cancel_with_requests, ZONED, false},
     {"next_group", call_next_group, FEATURED, false},
     {"hold_pool, next_held and held", call_hold_pool, FEATURED | PLAIN, false},
     {"drop_pool", call_drop_pool, FEATURED | PLAIN, false},
