@@ -185,6 +185,24 @@ Test(chosen_entities, a_save_in_the_middle_of_a_frame_keeps_the_requests_that_wa
     }
 }
 
+Test(chosen_entities, a_clone_of_a_clone_keeps_what_its_reservation_was_given) {
+    const struct world world = open_fleet((entreg_config){0});
+    const entreg_handle ship = add(&world, SHIPS, ENTREG_NULL);
+    const entreg_handle turret = add(&world, TURRETS, ENTREG_NULL);
+    const struct snapshot first = save_with(&world, CHOOSE(turret));
+    ASSERT_OK(entreg_import(world.worker, NULL, first.bytes, first.size, map, ROOM, &mapped, NULL));
+    const entreg_handle twin = twin_of(turret);
+    ASSERT_OK(entreg_set_parent(world.worker, twin, ship));
+    ASSERT_OK(entreg_move(world.worker, twin, 3));
+    ASSERT_OK(entreg_publish(world.worker, twin));
+    ASSERT_EQ(clone(&world, CHOOSE(ship, twin)), 2);
+    ASSERT_EQ(parent_of(&world, twin_of(twin)), twin_of(ship));
+    const struct world turrets = {.worker = world.worker, .pool = pool_with_tag(&world, TURRETS)};
+    cr_assert(has_zones(&turrets, twin_of(twin), 3, 3));
+    free(first.bytes);
+    close_world(&world);
+}
+
 Test(chosen_entities, only_the_pools_of_saved_entities_need_hooks) {
     static struct ledger ledger;
     const struct world world = open_fleet((entreg_config){0});
