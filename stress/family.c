@@ -60,7 +60,7 @@ static void set_parent(struct actor *actor, struct family *family, uint32_t chil
         member->parent_set = (uint32_t)any << parent;
         member->past_parents |= member->parent_set;
     } else {
-        CHECK(status == ENTREG_STALE && !entreg_is_alive(member->ledger->pool, member->handle));
+        CHECK(status == ENTREG_STALE && has(dead_members(family), child));
     }
 }
 
@@ -74,9 +74,9 @@ static void add_member(struct actor *actor, struct family *family, struct ledger
     family->members[number] = (struct member){.ledger = ledger, .handle = handle};
     if (one_in(actor, 8)) {
         family->reserved |= 1U << number;
-        return;
+    } else {
+        ledger_publish(ledger, actor->worker, handle);
     }
-    ledger_publish(ledger, actor->worker, handle);
     if (number != 0 && !one_in(actor, 4)) {
         set_parent(actor, family, number, one_in(actor, 2) ? number - 1 : roll(actor, number));
     }
@@ -101,7 +101,14 @@ static void change(struct actor *actor, struct family *family, struct ledger *co
     } else if (choice < 6) {
         set_parent(actor, family, roll(actor, family->count), roll(actor, family->count + 1));
     } else if (choice == 6) {
-        end_member(actor, family, roll(actor, family->count));
+        const uint32_t number = roll(actor, family->count);
+        if (has(family->reserved, number) && one_in(actor, 2)) {
+            const struct member *member = &family->members[number];
+            ledger_publish(member->ledger, actor->worker, member->handle);
+            family->reserved &= ~(1U << number);
+        } else {
+            end_member(actor, family, number);
+        }
     } else {
         entreg_collect(actor->worker,
                        SIZE_MAX); /* A parent's slot can be reused before the tick. */
@@ -117,7 +124,7 @@ static void check_children(entreg_section section, const struct family *family, 
     size_t expected = 0;
     for (uint32_t number = 0; number < family->count; number++) {
         const struct member *member = &family->members[number];
-        if (!has(dead, number) && member->parent == parent) {
+        if (!has(dead | family->reserved, number) && member->parent == parent) {
             size_t at = 0;
             while (at < count && at < MOST_MEMBERS && children[at] != member->handle) {
                 at++;
@@ -139,8 +146,10 @@ static void check_after_tick(struct actor *actor, const struct family *family) {
             /* Another thread's tick may have come before a change of parent. */
             CHECK(has(family->ended, number) || (member->past_parents & dead & ~(1U << number)));
         } else {
-            CHECK((member->parent_set & dead) == 0);
-            CHECK(entreg_parent_of(section, member->handle) == member->parent);
+            const bool waits = has(family->reserved, number);
+            CHECK(waits || (member->parent_set & dead) == 0);
+            CHECK(entreg_parent_of(section, member->handle) ==
+                  (waits ? ENTREG_NULL : member->parent));
             check_children(section, family, dead, member->handle);
         }
     }
