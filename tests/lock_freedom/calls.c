@@ -34,6 +34,15 @@ static void call_publish(void) {
     ended_reservation(entreg_publish(world.stopped, world.reserved));
 }
 
+static void call_cancel_all(void) {
+    if (entreg_pool_cancel_all(world.stopped, world.pool) != 0) {
+        world.reservation_ends++;
+        world
+            .ledger[entreg_handle_index(world.reserved)][entreg_handle_generation(world.reserved)] =
+            UNBORN;
+    }
+}
+
 static void call_publish_at_tick(void) {
     const entreg_handle handle = reserve(world.stopped);
     record(handle, false);
@@ -180,6 +189,7 @@ const struct call calls[] = {
     {"spawn_many", call_spawn_many, SMALL, false},
     {"reserve and cancel", call_reserve_and_cancel, SMALL, false},
     {"reserve_at", call_reserve_at, SMALL | STEALING, false},
+    {"pool_cancel_all", call_cancel_all, SMALL, false},
     {"publish", call_publish, SMALL, false},
     {"publish_at_tick", call_publish_at_tick, SMALL, false},
     {"kill", call_kill, SMALL | STEALING, false},

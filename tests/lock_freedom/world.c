@@ -3,7 +3,6 @@
 #include "common/reclaimers.h"
 
 enum { BURST = 40 };
-enum { UNBORN, PUBLISHED, FINALIZED };
 
 struct world world;
 

@@ -7,6 +7,7 @@
 #include <entreg/entreg.h>
 
 enum { CAPACITY = 200, ROOMY_CAPACITY = 8192, GENERATIONS = 32 };
+enum { UNBORN, PUBLISHED, FINALIZED }; /* the entries of the ledger */
 enum { DELAY_NS = 10, ZONE = 7, SNAPSHOT_ROOM = 2048 };
 
 /* Entities that the stopped worker and the others both go for. */
