@@ -2,7 +2,7 @@
 
 # These need only C11 and pthreads. Each is stress/NAME.c and STRESS_SOURCES.
 CORE_STRESS := life grace links holds zones lanes together
-FEATURE_STRESS := log passes activity journal parents trim pool_holds imports clones copies
+FEATURE_STRESS := log passes activity journal parents trim pool_holds imports mirrors clones copies
 STRESS_PROGRAMS := $(CORE_STRESS) $(FEATURE_STRESS)
 STRESS_SOURCES := $(patsubst %,stress/%.c,harness ticks ledger mix bursts planner replica family \
     prefab scribbler)

@@ -25,10 +25,10 @@ ENTREG_API entreg_pool *entreg_pool_like(const entreg_registry *registry, const 
  *  no effect. The two registries must have the same *shape*: equal lanes and lag_ticks, and pools
  *  with the same tags. Each pair of pools must have the same capacity, payload_size, version,
  *  process_key, generation_bits, fixed_slots, min_free, max_loaded_zones and columns, and the same
- *  use of the journal, parents, on_claim and `copy`. Their payload_align must space the payloads
- *  equally, and a pool with a default tag must have the source's name, if that has one. With
- *  `pools`, only those pools count. Columns are the same if they have the same names, sizes, types
- *  and versions, in the same order.
+ *  use of the journal, parents, mirror, on_claim and `copy`. Their payload_align must space the
+ *  payloads equally, and a pool with a default tag must have the source's name, if that has one.
+ *  With `pools`, only those pools count. Columns are the same if they have the same names, sizes,
+ *  types and versions, in the same order.
  *
  *  A call that fails changes nothing. It returns:
  *  - ENTREG_INVALID if the shapes differ, or `source` is NULL or the worker's own registry;

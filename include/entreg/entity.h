@@ -46,7 +46,12 @@ ENTREG_API entreg_status entreg_reserve_at(entreg_worker *worker, entreg_pool *p
  *  pool of this registry could issue that handle by this call. Otherwise it returns ENTREG_STALE if
  *  the slot has already reached that generation, and otherwise it behaves as entreg_reserve_at
  *  does. The generations that it skips count as spent. It may ask for a handle that a restore
- *  has abandoned. */
+ *  has abandoned.
+ *
+ *  A pool with `mirror` takes any generation of any free slot, even in a deterministic registry, so
+ *  it never returns ENTREG_STALE or ENTREG_FULL. ENTREG_BUSY may mean that `handle` itself is
+ *  there. With zones or parents, it returns ENTREG_WAITING until a tick has seen the death of the
+ *  slot's last entity, and with parents until one has seen its cancel. */
 ENTREG_API entreg_status entreg_reserve_exact(entreg_worker *worker, entreg_handle handle,
                                               void **payload);
 
@@ -63,11 +68,11 @@ ENTREG_API entreg_status entreg_publish(entreg_worker *worker, entreg_handle han
 ENTREG_API entreg_status entreg_publish_at_tick(entreg_worker *worker, entreg_handle handle);
 
 /** Gives up a reservation, or returns ENTREG_STALE if the handle is not reserved. The handle is
- *  spent, and will not be issued again. It leaves no corpse, no finalizer runs, and the slot is
- *  free at once. So ENTREG_OK means that what the payload owned is the caller's to release, also
- *  after entreg_publish_at_tick. The exceptions are a payload that a hook filled in entreg_import,
- *  and one with a destructor that a C++ reserved_slot owns: a later collect finalizes it and frees
- *  its slot. */
+ *  spent, except in a mirror, and will not be issued again. It leaves no corpse, no finalizer runs,
+ *  and the slot is free at once. So ENTREG_OK means that what the payload owned is the caller's to
+ *  release, also after entreg_publish_at_tick. The exceptions are a payload that a hook filled in
+ *  entreg_import, and one with a destructor that a C++ reserved_slot owns: a later collect
+ *  finalizes it and frees its slot. */
 ENTREG_API entreg_status entreg_cancel(entreg_worker *worker, entreg_handle handle);
 
 /** Cancels the pool's reservations as entreg_cancel does, and returns their number. It is for

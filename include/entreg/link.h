@@ -1,6 +1,8 @@
 /* A link is a handle that several workers may read and write at once, as in a shared payload. Each
  * call is atomic and lock-free. What a worker wrote before it set a link is visible to any worker
- * that reads that value from the link. */
+ * that reads that value from the link.
+ *
+ * No call clears a link whose target is of a pool with `mirror`, since it may come back. */
 #ifndef ENTREG_LINK_H
 #define ENTREG_LINK_H
 

@@ -23,7 +23,8 @@ ENTREG_BEGIN_
  *
  *  It returns:
  *  - ENTREG_STALE if `child` neither resolves nor is reserved;
- *  - ENTREG_WAITING if `parent` has not been issued yet, as when a client mirrors a child first;
+ *  - ENTREG_WAITING if `parent` has not been issued yet, as when a client mirrors a child first,
+ *    or if it is of a pool with `mirror`, and neither resolves nor is reserved;
  *  - ENTREG_INVALID if the child's pool lacks `parents`, or if no pool that has them could issue
  *    `parent`. */
 ENTREG_API entreg_status entreg_set_parent(entreg_worker *worker, entreg_handle child,

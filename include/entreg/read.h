@@ -80,7 +80,8 @@ typedef enum entreg_state {
     ENTREG_STATE_NULL,
     /** The handle is malformed, or names a pool or slot that this registry does not have, or has a
      *  generation that the pool has not issued. A handle of an earlier pool with the same tag may
-     *  count as foreign, dead or recycled. */
+     *  count as foreign, dead or recycled. In a mirror, every generation but the slot's latest is
+     *  foreign. */
     ENTREG_STATE_FOREIGN,
     ENTREG_STATE_RESERVED,
     ENTREG_STATE_ALIVE,

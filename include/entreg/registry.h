@@ -208,6 +208,12 @@ typedef struct entreg_pool_config {
      *  payloads that own resources; see entreg_copy. It must not call the library. */
     void (*copy)(entreg_handle handle, void *to, const void *from, void *context);
 
+    /** Makes the pool a mirror, whose handles another registry issues. Only entreg_reserve_exact
+     *  adds entities, and it takes any generation of a free slot. So a handle can leave and come
+     *  back, as a new *stay* that inherits nothing. Spawns, the other reserves, imports and
+     *  entreg_set_quota are ENTREG_INVALID, lane_quota is ignored, and no slot retires. */
+    bool mirror;
+
     /* Only the C++ header sets these. */
 
     /** Returns the fingerprint of a column's element type, or 0. Only the creation calls it. */
@@ -226,10 +232,11 @@ typedef struct entreg_pool_config {
  *  - ENTREG_FULL if no tag is left;
  *  - ENTREG_NO_MEMORY if the allocation fails.
  *
- *  A pool never repeats a handle of an earlier pool with the same tag. Usually all its slots start
- *  above the highest generation that those pools issued. But if a slot of a destroyed pool had used
- *  more than half of its generations, the registry keeps a history of each slot's own generation,
- *  so that one busy slot does not use up the generations of all the others. */
+ *  Unless it is a mirror, a pool never repeats a handle of an earlier pool with the same tag.
+ *  Usually all its slots start above the highest generation that those pools issued. But if a slot
+ *  of a destroyed pool had used more than half of its generations, the registry keeps a history of
+ *  each slot's own generation, so that one busy slot does not use up the generations of all the
+ *  others. */
 ENTREG_INLINE entreg_status entreg_pool_create(entreg_registry *registry,
                                                const entreg_pool_config *config, entreg_pool **out);
 
@@ -260,8 +267,8 @@ ENTREG_INLINE entreg_status entreg_pool_set_callbacks(entreg_pool *pool,
  *
  *  It returns 0 if the pool has `prefault`, if the system cannot give pages back, if a custom
  *  allocator has no `discard`, or if another trim of the pool or a deterministic tick is under way.
- *  On Windows, the default allocator keeps the per-slot tables. A journal gives back its own spare
- *  pages in the next tick. */
+ *  A deterministic mirror keeps its pages too. On Windows, the default allocator keeps the per-slot
+ *  tables. A journal gives back its own spare pages in the next tick. */
 ENTREG_API size_t entreg_pool_trim(entreg_worker *worker, entreg_pool *pool);
 
 /** Kills and finalizes every entity that is published or that entreg_publish_at_tick has handed

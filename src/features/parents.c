@@ -28,8 +28,10 @@ bool er_could_be_parent(const struct families *families, entreg_handle parent) {
 
 entreg_status er_parents_request(struct parents *parents, entreg_handle child,
                                  entreg_handle parent) {
-    if (parent != ENTREG_NULL &&
-        is_unissued(parents->families->pools[entreg_handle_tag(parent)].parents->table, parent)) {
+    const struct slot_table *home =
+        parent != ENTREG_NULL ? parents->families->pools[entreg_handle_tag(parent)].parents->table
+                              : NULL;
+    if (home && (home->is_mirror ? !exists(home, parent) : is_unissued(home, parent))) {
         return ENTREG_WAITING;
     }
     atomic64 *request = &parents->requests[entreg_handle_index(child)];
@@ -44,6 +46,9 @@ entreg_status er_parents_request(struct parents *parents, entreg_handle child,
         requests_add(&parents->imported, parents->table, entreg_handle_index(child));
     }
     parents_note_change(parents, entreg_handle_index(child));
+    if (home && UNLIKELY(home->is_mirror)) { /* A tick may have seen the parent's end meanwhile. */
+        er_await_next_tick(home, entreg_handle_index(parent));
+    }
     return ENTREG_OK;
 }
 
@@ -53,6 +58,19 @@ void er_parents_weaken(struct parents *parents, uint32_t index) {
     if (request > INT64_MAX && sync_cas(&parents->requests[index], request, ~request, RELAXED)) {
         parents->nodes[index].request_abandoned = false;
     }
+}
+
+bool er_parents_forget_departed(struct parents *parents, uint32_t index) {
+    /* [parent] Pairs with er_parents_request, as in take_change. */
+    const uint64_t request = sync_load(&parents->requests[index], ACQUIRE);
+    const entreg_handle parent = effective_parent(&parents->nodes[index], request);
+    const struct parents *home = request != 0 ? parents_of_slot(parents->families, parent) : NULL;
+    if (home && home->table->is_mirror && entreg_handle_generation(parent) != 0 &&
+        !exists(home->table, parent)) {
+        /* The parent's slot awaits this tick or a later one, so the same request is as stale. */
+        sync_cas(&parents->requests[index], request, no_entity(home->table->tag), RELAXED);
+    }
+    return request != 0;
 }
 
 /* ---- The tick ---- */

@@ -23,7 +23,7 @@
 
 #include "base/sorter.h"
 #include "slots/import_map.h"
-#include "slots/marks.h"
+#include "slots/mirror.h"
 #include "slots/requests.h"
 
 /* What a restore has made of a child's parent. Only an orphan's is not PARENT_KEPT. */
@@ -113,6 +113,10 @@ entreg_status er_parents_request(struct parents *parents, entreg_handle child,
 
 /** For a deterministic tick, with the same precondition on the slot: makes its request weak. */
 void er_parents_weaken(struct parents *parents, uint32_t index);
+
+/** For the tick, with the same precondition on the slot. If its request names a parent that has
+ *  left a mirror, this makes it name no entity. It returns whether the slot has a request. */
+bool er_parents_forget_departed(struct parents *parents, uint32_t index);
 
 /** The tick's first step. The caller is in a section. */
 void er_parents_apply(struct parents *parents);

@@ -198,6 +198,7 @@ static inline void restore_node(struct parents *parents, entreg_handle self) {
     if (!exists(parents->table, self)) {
         er_taken_restore(parents->table, (struct slot_mask){0, index / GROUP_SLOTS});
         parents_note_change(parents, index);
+        er_await_next_tick(parents->table, index);
     }
 }
 

@@ -57,6 +57,9 @@ static void review_request(const struct parents *parents, const atomic64 *restor
         const bool abandoned = is_unissued(other->table, parent);
         parents->nodes[index].request_abandoned = abandoned;
         sync_store(&parents->requests[index], abandoned ? parent : request, RELAXED);
+        if (!abandoned && entreg_handle_generation(parent) != 0 && !exists(other->table, parent)) {
+            er_await_next_tick(other->table, entreg_handle_index(parent));
+        }
     }
 }
 

@@ -37,6 +37,8 @@ static void validate_node(const struct parents *parents, uint32_t index, uint64_
            "an entity has a parent but is in no list of children, or the other way round");
     verify(problem, will_be_seen || node->generation == 0 || exists(parents->table, self),
            "a member of a family is dead, and no tick will notice");
+    verify(problem, node->generation == 0 || !can_come_back(parents->table, self),
+           "a handle could come back to a mirror, and find its last stay's family");
     const uint32_t word = peek_word(parents->table, index);
     const bool has_request = sync_load(&parents->requests[index], RELAXED) != 0;
     verify(problem, word_state(word) != SLOT_FREE || !has_request,

@@ -222,6 +222,8 @@ static uint32_t validate_zone(const struct zones *zones, uint32_t record, const 
                    table->slots[index].zone == record &&
                    table->slots[index].position == walk.block + walk.left,
                "a zone lists a member whose slot says otherwise");
+        verify(problem, *problem || member > INT64_MAX || !can_come_back(zones->slot_table, member),
+               "a handle could come back to a mirror, and find itself in its last stay's zone");
     }
     return found;
 }

@@ -11,7 +11,7 @@
 
 #include "features/zones_table.h"
 #include "slots/import_map.h"
-#include "slots/marks.h"
+#include "slots/mirror.h"
 #include "slots/requests.h"
 
 struct zones {

@@ -9,7 +9,7 @@ void er_abandoned_carve(struct slot_table *table, struct arena *arena) {
 static ALWAYS_INLINE void record(struct abandoned *abandoned, uint32_t index, uint32_t generation) {
     if (generation != 0) {
         abandoned->generations[index] = max_u32(abandoned->generations[index], generation);
-        abandoned->highest = max_u32(abandoned->highest, generation);
+        abandoned->highest = max_u32(abandoned->highest, abandoned->generations[index]);
         abandoned->end = max_u32(abandoned->end, index + 1);
     }
 }

@@ -6,7 +6,9 @@
  * words themselves are as they were saved, so the record changes no answer and no hash. A snapshot
  * does not have it, and a deterministic registry does not keep it.
  *
- * Only a restore and the making of the pool write here, so spawns need no ordering to read it. */
+ * Only a restore and the making of the pool write here, so spawns need no ordering to read it. The
+ * exception is a mirror, which has no spawns. It records a generation before it replaces it, so
+ * that a later pool with its tag repeats none of the handles that it has had. */
 #ifndef ENTREG_ABANDONED_H
 #define ENTREG_ABANDONED_H
 
@@ -30,6 +32,14 @@ static ALWAYS_INLINE uint32_t abandoned_generation(const struct abandoned *aband
 }
 
 void er_abandoned_carve(struct slot_table *table, struct arena *arena);
+
+/** For the owner of a mirror's slot. er_abandon_all later brings the other fields up to date. */
+static inline void abandon_in_mirror(const struct abandoned *abandoned, uint32_t index,
+                                     uint32_t generation) {
+    if (abandoned->generations && generation > abandoned->generations[index]) {
+        abandoned->generations[index] = generation;
+    }
+}
 
 /** Records that one slot has issued a generation. */
 void er_abandon(struct slot_table *table, uint32_t index, uint32_t generation);

@@ -131,7 +131,7 @@ static void add_word(const struct slot_table *table, struct word_census *words, 
     const enum slot_state state = word_state(word);
     const uint32_t generation = word_generation(word);
     const bool taken = (taken_in(&table->taken, index / GROUP_SLOTS) & bit_at(index)) != 0;
-    const bool is_last = generation == table->last_generation;
+    const bool is_last = generation == table->spent_generation;
     verify(problem,
            word == 0 ||
                (generation > table->generation_floor && generation <= table->last_generation &&

@@ -55,6 +55,7 @@ void er_slots_reset(struct slots *slots) {
 
 void er_slots_forget(struct slots *slots) {
     struct slot_table *table = &slots->table;
+    er_mirror_reset(table);
     er_remove_leak_roots(&table->pages);
     unpoison_slots(table, 0, extent_of(table));
     er_alloc_forget_hints(&slots->alloc);

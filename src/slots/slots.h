@@ -23,6 +23,7 @@
 #include "slots/dead.h"
 #include "slots/delay.h"
 #include "slots/lag.h"
+#include "slots/mirror.h"
 #include "slots/requests.h"
 
 /* Worker 0 runs finalizers while a pool or the registry is destroyed. Users' workers follow it. */

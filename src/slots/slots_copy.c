@@ -95,4 +95,5 @@ void er_slots_copy(struct slots *to, const struct slots *from, uint32_t turns_la
     er_delay_copy(to, from);
     er_lag_copy(to, from, turns_later);
     copy_newly_dead(to, from);
+    er_mirror_copy(&to->table, &from->table);
 }

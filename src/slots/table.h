@@ -9,6 +9,12 @@
 #include "slots/pages.h"
 #include "slots/taken.h"
 
+/* The ticks, as mirrors count them (mirror.h). No restore changes these numbers. */
+struct mirror_ticks {
+    atomic64 begun, ended;
+    bool is_awaited; /* by some slot; it is about the tick under way */
+};
+
 /* The tables of one registry. */
 struct directory {
     atomic64 tables[TAGS]; /* for each tag, the address of its table or 0 */
@@ -21,6 +27,8 @@ struct directory {
      * [active] Both threads write one word and then read the other's, all with SEQ_CST. So either
      * the tick sees the work, or the thread sees the bit clear and sets it. */
     _Alignas(CACHE_LINE) atomic64 active[TAGS / 64];
+
+    _Alignas(CACHE_LINE) struct mirror_ticks mirror_ticks;
 };
 
 /* It starts its pool, and the slot words follow at ENTREG_WORDS_OFFSET_. */
@@ -29,6 +37,7 @@ struct slot_table {
     uint32_t tag;
     uint32_t fixed_slots, unfixed_slots;
     uint32_t last_generation;
+    uint32_t spent_generation;   /* a slot retires after this one, which a mirror never reaches */
     uint32_t generation_floor;   /* generations start above this: see tags.h */
     const entreg_config *config; /* the registry's */
     struct directory *directory;
@@ -36,6 +45,9 @@ struct slot_table {
     /* A kill leaves a corpse unless both of these are 0. */
     atomic64 delay_ns;
     bool has_journal;
+
+    bool is_mirror;
+    atomic64 *awaited_ticks; /* for each slot of a mirror with zones or parents: see mirror.h */
 
     struct abandoned abandoned;
     struct taken taken;
@@ -135,7 +147,7 @@ static ALWAYS_INLINE bool is_fixed(const struct slot_table *table, uint32_t inde
 /** Whether no spawn may get this slot after the death of its entity of this generation. */
 static ALWAYS_INLINE bool is_unusable(const struct slot_table *table, uint32_t index,
                                       uint32_t generation) {
-    return is_fixed(table, index) || generation == table->last_generation;
+    return is_fixed(table, index) || generation == table->spent_generation;
 }
 
 static inline uint32_t extent_of(const struct slot_table *table) {

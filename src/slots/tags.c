@@ -32,7 +32,8 @@ const char *er_tag_problem(const struct tags *tags, const entreg_pool_config *co
     if (sync_load(&tags->used[config->tag / 64], RELAXED) & bit_at(config->tag)) {
         return "tag must be one that no other pool of the registry has";
     }
-    return has_generations(&tags->saved, config) && has_generations(&tags->issued, config)
+    return config->mirror ||
+                   (has_generations(&tags->saved, config) && has_generations(&tags->issued, config))
                ? NULL
                : "tag must have generations left: its earlier pools spent all that generation_bits "
                  "allows";
@@ -161,6 +162,9 @@ void er_tags_set_floor(struct tags *tags, uint32_t tag, uint32_t floor) {
 void er_tags_inherit(const struct tags *tags, struct slots *slots) {
     struct slot_table *table = &slots->table;
     const struct history history = tags->saved.history;
+    if (table->is_mirror) {
+        return; /* It issues no handles. */
+    }
     /* The floor leaves no generation only if memory ran out while a restore emptied this pool. */
     table->generation_floor = min_u32(tags->saved.floors[table->tag], table->last_generation - 1);
     const size_t end = first_entry(history, table->tag + 1);
@@ -187,12 +191,12 @@ void er_tags_inherit(const struct tags *tags, struct slots *slots) {
 /* ---- Snapshots ---- */
 
 /** Whether an entry's generation is above both the tag's floor and the slot's present generation.
- *  Other entries need not be saved. */
+ *  Other entries need not be saved, except in a mirror, whose generations can fall. */
 static bool entry_matters(const struct tags *tags, const struct directory *directory,
                           struct history_entry entry) {
     const struct slot_table *table =
         table_of_slot(directory, make_handle(entry.tag, entry.index, 0));
-    const uint32_t word = table ? peek_word(table, entry.index) : 0;
+    const uint32_t word = table && !table->is_mirror ? peek_word(table, entry.index) : 0;
     return entry.generation > max_u32(tags->saved.floors[entry.tag], word_generation(word));
 }
 

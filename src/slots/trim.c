@@ -94,8 +94,10 @@ static bool is_worth_discarding(const struct slots *slots, const struct slot_arr
 
 static size_t trim_array(struct slots *slots, const struct slot_array *array,
                          const atomic64 *ticking) {
-    /* Borrowing a fixed slot could change the result of a deterministic entreg_reserve_at. */
-    const uint32_t first_slot = is_lockstep(&slots->table) ? slots->table.fixed_slots : 0;
+    /* Borrowing a slot that callers choose could change the result of a deterministic call. */
+    const struct slot_table *table = &slots->table;
+    const uint32_t chosen = table->is_mirror ? table->shared.capacity : table->fixed_slots;
+    const uint32_t first_slot = is_lockstep(table) ? chosen : 0;
     const struct page_range pages =
         er_whole_pages(&slots->table.pages, array->data + first_slot * array->stride,
                        array->data + slots->table.shared.capacity * array->stride);

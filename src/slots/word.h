@@ -9,10 +9,12 @@
  *  - The word of a living entity is its generation alone, because ALIVE is 0. So a resolve compares
  *    the word with the top of the handle.
  *  - No entity has generation 0, and a zeroed word is a free slot that was never used.
- *  - Except in a restore, which runs alone, the generation only rises, and a slot enters each state
- *    at most once in a generation, and keeps the flag IMPORTED while it is reserved. Only a
- *    reservation's owner clears the other flag. So a compare-and-swap on a slot word has no ABA
- *    problem. */
+ *  - Except in a restore, which runs alone, and in a mirror, the generation only rises, and a slot
+ *    enters each state at most once in a generation, and keeps the flag IMPORTED while it is
+ *    reserved. Only a reservation's owner clears the other flag. So a compare-and-swap on a slot
+ *    word has no ABA problem.
+ *  - In a mirror a word can repeat, but not while a section that saw it live is open. A call
+ *    outside a section decides by one compare-and-swap, and acts on the stay that this finds. */
 #ifndef ENTREG_WORD_H
 #define ENTREG_WORD_H
 

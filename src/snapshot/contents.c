@@ -59,7 +59,8 @@ bool er_plan_contents(struct snapshot_reader *in, const entreg_pool *pool,
     plan->pool = pool;
     plan->options = options;
     plan->upgrading = in->pool.version != config->version;
-    require(&in->stream, allow_changes || (different & ~(uint32_t)SAVED_HOOKS) == 0,
+    require(&in->stream,
+            allow_changes || (different & ~(uint32_t)(SAVED_HOOKS | SAVED_MIRROR)) == 0,
             "a pool differs from the snapshot's in having zones, a journal or parents, which needs "
             "allow_changes");
     if (plan->upgrading) {

@@ -45,6 +45,9 @@ static const char *shape_problem(const entreg_pool *to, const entreg_pool *from,
         return "a pool differs from the source's in max_loaded_zones, or in having a journal, "
                "parents, on_claim or a copy hook";
     }
+    if (a->mirror != b->mirror) {
+        return "a pool differs from the source's in being a mirror";
+    }
     if (strcmp(to->name, from->name) != 0 && to->has_default_tag && from->name[0] != '\0') {
         return "a pool with a default tag has another name than the source's pool of that tag";
     }

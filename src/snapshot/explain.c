@@ -127,6 +127,7 @@ static bool find_in_settings(struct finding *found) {
            find_number(found, "min_free", a->min_free, b->min_free) ||
            find_number(found, "reuse_delay_ns", delay_ns_of(table_of(found->pools[0])),
                        delay_ns_of(table_of(found->pools[1]))) ||
+           find_number(found, "being a mirror", a->mirror, b->mirror) ||
            find_number(found, "having zones", a->max_loaded_zones != 0, b->max_loaded_zones != 0) ||
            find_number(found, "having a save hook", a->save != NULL, b->save != NULL) ||
            find_number(found, "having a journal", a->journal, b->journal) ||

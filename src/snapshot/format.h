@@ -29,11 +29,18 @@ enum saved_state {
 enum { SAVED_STATE_SHIFT = 28 };
 
 /* The bits of a pool's header that say which optional parts the snapshot has. */
-enum saved_feature { SAVED_ZONES = 1, SAVED_HOOKS = 2, SAVED_JOURNAL = 4, SAVED_PARENTS = 8 };
+enum saved_feature {
+    SAVED_ZONES = 1,
+    SAVED_HOOKS = 2,
+    SAVED_JOURNAL = 4,
+    SAVED_PARENTS = 8,
+    SAVED_MIRROR = 16
+};
 
 static inline uint32_t saved_features(const entreg_pool_config *config) {
     return (config->max_loaded_zones != 0 ? SAVED_ZONES : 0U) | (config->save ? SAVED_HOOKS : 0U) |
-           (config->journal ? SAVED_JOURNAL : 0U) | (config->parents ? SAVED_PARENTS : 0U);
+           (config->journal ? SAVED_JOURNAL : 0U) | (config->parents ? SAVED_PARENTS : 0U) |
+           (config->mirror ? SAVED_MIRROR : 0U);
 }
 
 /* The parts of a pool, in their order. Each belongs to one module. */

@@ -69,6 +69,7 @@ static void import_requests(struct snapshot_reader *in, entreg_pool *pool,
     }
     if (enter_part(in, PART_REQUESTS)) {
         er_waiting_import(&in->stream, pool, map);
+        er_mirror_restore(&in->stream, table_of(pool), NULL);
         leave_range(&in->stream);
     }
 }
@@ -88,6 +89,8 @@ static void check_pools(struct snapshot_reader *in, const struct snapshot_call *
         if (in->pool.alive != 0) {
             require(&in->stream, !bitmap_has(targets, pool->config.tag, RELAXED),
                     "two pools of the snapshot would go into the same pool");
+            require(&in->stream, !pool->config.mirror,
+                    "a pool is a mirror, so it cannot issue handles for an import");
             bitmap_add(targets, pool->config.tag, RELAXED);
             load_entities(in, call, pool, NULL);
             import_requests(in, pool, map);

@@ -75,7 +75,7 @@ bool er_open_snapshot(struct snapshot_reader *in, const uint8_t *bytes, size_t s
 
 /** Sorts the listed slots by state, and checks their generations. */
 static void read_entries(struct snapshot_reader *in, struct saved_group *group, uint32_t floor,
-                         uint32_t last) {
+                         uint32_t last, uint32_t spent) {
     /* A bit for each state that an entry may have. */
     const uint32_t known = (uint32_t)low_bits(SAVED_DEAD + 1) |
                            (in->stream.version >= 3 ? 1U << SAVED_DYING | 15U << SAVED_PENDING : 0);
@@ -102,7 +102,7 @@ static void read_entries(struct snapshot_reader *in, struct saved_group *group, 
         const uint32_t state = decode_u32(entry) >> SAVED_STATE_SHIFT;
         const uint32_t generation = entry_generation(entry);
         good &= generation - floor - 1 < last - floor;
-        good &= ((generation == last ? at_last : before_last) >> state & 1) != 0;
+        good &= ((generation == spent ? at_last : before_last) >> state & 1) != 0;
         in_state[state] |= bit_at(steps[at]);
         alive &= ~bit_at(steps[at]);
     }
@@ -120,8 +120,10 @@ static void read_entries(struct snapshot_reader *in, struct saved_group *group, 
 
 bool er_next_group(struct snapshot_reader *in, struct saved_group *group) {
     const struct saved_pool *pool = &in->pool;
-    const uint32_t floor = in->floors[pool->tag];
+    const bool is_mirror = (pool->features & SAVED_MIRROR) != 0;
+    const uint32_t floor = is_mirror ? 0 : in->floors[pool->tag];
     const uint32_t last = (uint32_t)low_bits(pool->generation_bits);
+    const uint32_t spent = last + is_mirror;
     const uint32_t extent = min_u32(pool->extent, ENTREG_MAX_CAPACITY);
     const uint32_t least = group->group + group->span;
     group->group = get_u32(&in->stream);
@@ -133,7 +135,7 @@ bool er_next_group(struct snapshot_reader *in, struct saved_group *group) {
     group->fill = in->stream.version >= 2 ? get_u32(&in->stream) : 0;
     const bool well_filled = group->fill == 0
                                  ? group->span == 1 && group->listed != 0
-                                 : group->fill > floor && group->fill < last && group->span != 0 &&
+                                 : group->fill > floor && group->fill < spent && group->span != 0 &&
                                        (uint64_t)group->group + group->span <= extent / GROUP_SLOTS;
     if (!expect(&in->stream, well_filled && group->group >= least &&
                                  group->group < divide_up(extent, GROUP_SLOTS) &&
@@ -141,7 +143,7 @@ bool er_next_group(struct snapshot_reader *in, struct saved_group *group) {
         !(group->entries = get_bytes(&in->stream, count_bits(group->listed) * sizeof(uint32_t)))) {
         return false;
     }
-    read_entries(in, group, floor, last);
+    read_entries(in, group, floor, last, spent);
     const uint64_t count = count_bits(group->occupied);
     group->payloads = in->stream.at;
     if (pool->features & SAVED_HOOKS) {
@@ -243,10 +245,13 @@ bool er_next_pool(struct snapshot_reader *in) {
     }
     pool->delay_ns = get_u64(&in->stream);
     pool->delay_set = get_was_set(&in->stream);
-    expect(&in->stream,
-           pool->features < (in->stream.version >= 2 ? 2U * SAVED_PARENTS : SAVED_JOURNAL) &&
-               pool->generation_bits <= MAX_GENERATION_BITS &&
-               in->floors[tag] < low_bits(pool->generation_bits));
+    const uint32_t first_unknown = in->stream.version >= 3   ? 2 * SAVED_MIRROR
+                                   : in->stream.version == 2 ? SAVED_MIRROR
+                                                             : SAVED_JOURNAL;
+    expect(&in->stream, pool->features < first_unknown &&
+                            pool->generation_bits <= MAX_GENERATION_BITS &&
+                            ((pool->features & SAVED_MIRROR) ||
+                             in->floors[tag] < low_bits(pool->generation_bits)));
     if (in->stream.version >= 2) {
         read_version_2_header(in, pool);
     }

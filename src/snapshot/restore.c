@@ -24,6 +24,11 @@ static void write_words(entreg_pool *pool, const struct saved_group *group) {
          entry += sizeof(uint32_t)) {
         sync_store32(word_at(table, mask_pop(&left)), entry_word(entry), RELAXED);
     }
+    for (struct slot_mask left = {table->is_mirror ? group->in_state[SLOT_FREE] : 0, group->group};
+         left.bits != 0;) {
+        const uint32_t index = mask_pop(&left);
+        set_state(table, index, SLOT_FREE, word_generation(peek_word(table, index)));
+    }
 }
 
 /** Does what the events that brought the slots to their states would have done. */
@@ -49,6 +54,12 @@ static void account_for(entreg_pool *pool, const struct saved_group *group) {
     }
 }
 
+/** A mirror takes any generation, so a slot that has retired in the saved pool is free there. */
+static void free_retired_slots(entreg_pool *pool, struct saved_group *group) {
+    group->in_state[SLOT_FREE] |= pool->config.mirror ? group->in_state[SLOT_RETIRED] : 0;
+    group->in_state[SLOT_RETIRED] &= ~group->in_state[SLOT_FREE];
+}
+
 static bool fits(const struct saved_group *group, uint32_t capacity) {
     return group->fill != 0 ? group->group + group->span <= capacity / GROUP_SLOTS
                             : (group->listed & ~slots_below(capacity, group->group)) == 0;
@@ -62,6 +73,7 @@ static void restore_slots(struct snapshot_reader *in, entreg_pool *pool,
          er_next_group(in, &group) &&
          require(&in->stream, fits(&group, pool->config.capacity),
                  "a pool's capacity is too small for the slots in the snapshot");) {
+        free_retired_slots(pool, &group);
         *marks_of(&pool->marks, group.group) =
             (struct group_marks){.retired = group.in_state[SLOT_RETIRED],
                                  .alive = group.in_state[SLOT_ALIVE] | group.in_state[SLOT_DYING],
@@ -87,6 +99,8 @@ static bool check_table(struct snapshot_reader *in, const entreg_pool *pool, boo
     const bool ordinary = !is_deterministic(pool->registry);
     require(&in->stream, saved->generation_bits == config->generation_bits,
             "a pool's generation_bits differ from the snapshot's");
+    require(&in->stream, config->mirror || !(saved->features & SAVED_MIRROR),
+            "a pool is not a mirror, but the snapshot's is: import its entities instead");
     require(&in->stream, saved->fixed_slots == config->fixed_slots,
             "a pool's fixed_slots differ from the snapshot's");
     require(&in->stream,
@@ -109,7 +123,7 @@ static bool restore_part(struct snapshot_reader *in, entreg_pool *pool, enum par
     } else if (part == PART_LAG) {
         er_lag_restore(stream, &pool->slots, &pool->marks,
                        (uint32_t)pool->registry->lag_marks.turn);
-    } else if (part == PART_LANES && saved) {
+    } else if (part == PART_LANES && saved && !pool->config.mirror) {
         er_lanes_restore(stream, &pool->lanes, &pool->marks);
     } else if (part == PART_ZONES && saved && has_zones(pool)) {
         er_zones_restore(stream, &pool->zones, &pool->marks);
@@ -119,6 +133,7 @@ static bool restore_part(struct snapshot_reader *in, entreg_pool *pool, enum par
         er_parents_restore(stream, &pool->parents, &pool->marks);
     } else if (part == PART_REQUESTS && saved) {
         er_waiting_restore(stream, pool, allow_changes);
+        er_mirror_restore(stream, table_of(pool), &pool->marks);
     } else {
         return false;
     }
@@ -174,7 +189,8 @@ static void empty_pool(struct snapshot_reader *in, const struct snapshot_call *c
     require(
         &in->stream, call->options.allow_changes,
         "the snapshot's pools have other tags than the registry's: a new pool needs allow_changes");
-    require(&in->stream, in->floors[pool->config.tag] < table_of(pool)->last_generation,
+    require(&in->stream,
+            pool->config.mirror || in->floors[pool->config.tag] < table_of(pool)->last_generation,
             "a new pool's tag has spent all its generations in the snapshot");
     in->stream.tag = 0;
     if (in->stream.applying && in->partial && !is_deterministic(pool->registry)) {

@@ -52,6 +52,7 @@ static void save_part(struct writer *out, const entreg_pool *pool, enum part par
         er_parents_save(out, &pool->parents);
     } else if (part == PART_REQUESTS && !out->hashing) {
         er_waiting_save(out, pool);
+        er_mirror_save(out, table_of(pool));
     }
 }
 

@@ -181,7 +181,9 @@ const char *er_read_pool_config(const entreg_registry *registry, const entreg_po
     /* It is useless to have more shards than workers, or than segments of 512 slots. */
     const uint32_t useful = min_u32(divide_up(config->capacity, 512), registry->config.max_workers);
     config->shards = or_default(config->shards, min_u32(useful, 64));
-    if (is_deterministic(registry)) {
+    if (config->mirror) {
+        config->lane_quota = 0;
+    } else if (is_deterministic(registry)) {
         /* With this default, idle lanes keep at most a sixteenth of the pool in stock. */
         const uint32_t share = config->capacity / (16 * registry->config.lanes);
         config->lane_quota = or_default(config->lane_quota, max_u32(min_u32(share, 4096), 1));

@@ -37,6 +37,7 @@ bool er_kill(entreg_worker *worker, entreg_pool *pool, entreg_handle handle,
     if (!end_life(worker, pool, handle, state, corpse)) {
         return false;
     }
+    er_await_next_tick(table_of(pool), entreg_handle_index(handle));
     list_unflushed_cache(worker, pool);
     struct log *log = log_for_kills(cache_of(pool, worker), corpse);
     /* A long section publishes its DEAD slots block by block, so that their grace period can begin.
@@ -45,7 +46,8 @@ bool er_kill(entreg_worker *worker, entreg_pool *pool, entreg_handle handle,
         log_publish(log);
     }
     log_append(&pool->slots.blocks, log, entreg_handle_index(handle));
-    if (may_use_inline_calls(worker)) {
+    /* Without a limit, the short paths leave every kill to this function. */
+    if (may_use_inline_calls(worker) && !table_of(pool)->awaited_ticks) {
         log->tail.limit = (uintptr_t)log->block_end;
     }
     return true;
@@ -61,6 +63,9 @@ void er_kill_for_tick(entreg_worker *worker, entreg_pool *pool, const entreg_han
         const bool dying = word_state(peek_word(table_of(pool), killed[wins])) == SLOT_DYING;
         wins += (!dying && end_life(worker, pool, handles[at], SLOT_ALIVE, corpse)) ||
                 end_life(worker, pool, handles[at], SLOT_DYING, corpse);
+    }
+    for (uint32_t at = 0; table_of(pool)->awaited_ticks && at < wins; at++) {
+        er_await_this_tick(table_of(pool), killed[at]);
     }
     if (corpse) {
         er_delay_add_own(&pool->slots, killed, wins);

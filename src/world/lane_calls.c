@@ -18,7 +18,9 @@ uint32_t entreg_get_lane(const entreg_worker *worker) {
 }
 
 entreg_status entreg_set_quota(entreg_pool *pool, uint32_t lane, uint32_t quota) {
-    return pool && er_lanes_set_quota(&pool->lanes, lane, quota) ? ENTREG_OK : ENTREG_INVALID;
+    return pool && !pool->config.mirror && er_lanes_set_quota(&pool->lanes, lane, quota)
+               ? ENTREG_OK
+               : ENTREG_INVALID;
 }
 
 uint32_t entreg_get_quota(const entreg_pool *pool, uint32_t lane) {

@@ -1,5 +1,6 @@
 /* Links. A link is cleared by a compare-and-swap from a dead handle. A dead handle never becomes
- * live again, so that cannot erase a living target, and there is no ABA problem. */
+ * live again, so that cannot erase a living target, and there is no ABA problem. A mirror's
+ * handle can come back, so a link to one is never cleared. */
 #include "world/world.h"
 
 static atomic64 *link_word(entreg_link *link) {
@@ -25,7 +26,7 @@ static bool is_gone(entreg_state state) {
 }
 
 void entreg_link_missed_(const entreg_pool *pool, entreg_link *link, entreg_handle target) {
-    if (entreg_handle_tag(target) == pool->config.tag &&
+    if (entreg_handle_tag(target) == pool->config.tag && !pool->config.mirror &&
         is_gone(entreg_state_of(pool->registry, target))) {
         sync_cas(link_word(link), target, ENTREG_NULL, RELAXED);
     }
@@ -35,7 +36,9 @@ entreg_status entreg_link_kill(entreg_worker *worker, entreg_link *link, entreg_
     /* [link] Pairs with entreg_link_set. Without it a living target could seem unpublished. */
     const entreg_handle handle = link ? sync_load(link_word(link), ACQUIRE) : ENTREG_NULL;
     const entreg_status status = link ? entreg_kill(worker, handle) : ENTREG_INVALID;
-    if (status != ENTREG_INVALID) {
+    const entreg_pool *pool =
+        status != ENTREG_INVALID ? pool_of_slot(worker->registry, handle) : NULL;
+    if (pool && !pool->config.mirror) {
         const entreg_state state = entreg_state_of(worker->registry, handle);
         if (is_gone(state) || state == ENTREG_STATE_DYING) {
             sync_cas(link_word(link), handle, ENTREG_NULL, RELAXED);

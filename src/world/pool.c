@@ -22,6 +22,8 @@ static void describe_table(entreg_pool *pool) {
     table->fixed_slots = config->fixed_slots;
     table->unfixed_slots = config->capacity - config->fixed_slots;
     table->last_generation = (uint32_t)low_bits(config->generation_bits);
+    table->spent_generation = table->last_generation + config->mirror;
+    table->is_mirror = config->mirror;
     table->has_journal = config->journal;
     table->config = &registry->config;
     table->directory = &registry->directory;
@@ -53,6 +55,9 @@ static void carve_features(entreg_pool *pool, struct arena *arena) {
     if (config->parents) {
         er_parents_carve(&pool->parents, &pool->registry->families, &slots->table, &slots->sorter,
                          arena);
+    }
+    if (config->mirror && notes_changes(pool)) {
+        er_mirror_carve(&slots->table, arena);
     }
     if (is_deterministic(pool->registry)) {
         er_lanes_carve(&pool->lanes, &slots->alloc, arena, config->lane_quota);
@@ -94,8 +99,10 @@ static void touch_pages(struct arena arena) {
 }
 
 void er_pool_refill_lanes(entreg_pool *pool) {
-    er_lanes_refill(&pool->lanes, er_count_slots(&pool->slots),
-                    sync_load(&pool->registry->ticks, RELAXED));
+    if (!pool->config.mirror) {
+        er_lanes_refill(&pool->lanes, er_count_slots(&pool->slots),
+                        sync_load(&pool->registry->ticks, RELAXED));
+    }
 }
 
 static entreg_pool *build_pool(entreg_registry *registry, const entreg_pool_config *config) {
@@ -253,6 +260,10 @@ entreg_status entreg_pool_destroy(entreg_pool *pool) {
     er_worker_close(worker);
     sync_store(&registry->closing, 0, RELAXED);
     er_tags_remember(&registry->tags, table_of(pool));
+    if (pool->config.mirror) { /* No child may pass to its parent's next stay, in another pool. */
+        er_pool_reset(pool);
+        er_families_relink(&registry->families, only);
+    }
     er_tags_remember_issued(&registry->tags, table_of(pool));
     er_pool_free(pool);
     return ENTREG_OK;

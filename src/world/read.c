@@ -51,7 +51,8 @@ entreg_state entreg_state_of(const entreg_registry *registry, entreg_handle hand
     }
     const uint32_t generation = entreg_handle_generation(handle);
     const uint32_t word = peek_word(table, entreg_handle_index(handle));
-    if (generation <= table->generation_floor || generation > word_generation(word)) {
+    if (generation <= table->generation_floor || generation > word_generation(word) ||
+        (table->is_mirror && generation != word_generation(word))) {
         return ENTREG_STATE_FOREIGN;
     }
     if (generation < word_generation(word)) {

@@ -22,7 +22,7 @@ static ALWAYS_INLINE void clear_slot(const entreg_pool *pool, uint32_t index) {
 
 void er_release_slot(entreg_pool *pool, struct worker_cache *cache, uint32_t index,
                      uint32_t generation) {
-    const bool spent = generation == table_of(pool)->last_generation;
+    const bool spent = generation == table_of(pool)->spent_generation;
     clear_slot(pool, index);
     set_state(table_of(pool), index, spent ? SLOT_RETIRED : SLOT_FREE, generation);
     count_event(&pool->slots, cache, index, spent ? EVENT_RETIRE : EVENT_FREE);

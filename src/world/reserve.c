@@ -54,12 +54,35 @@ static entreg_status why_taken(uint32_t word) {
     return word_is_live(word) || is_reserved(word_state(word)) ? ENTREG_BUSY : ENTREG_WAITING;
 }
 
+static entreg_status reserve_in_mirror(entreg_worker *worker, entreg_pool *pool,
+                                       entreg_handle handle, void **payload) {
+    const struct slot_table *table = table_of(pool);
+    const uint32_t index = entreg_handle_index(handle);
+    if (flag_is_set(&pool->closing)) {
+        return ENTREG_INVALID;
+    }
+    if (!er_take_chosen(&pool->slots, cache_of(pool, worker), index)) {
+        return why_taken(peek_word(table, index));
+    }
+    if (er_awaits_tick(table, index)) {
+        er_alloc_free(&pool->slots.alloc, mask_of(index));
+        return ENTREG_WAITING;
+    }
+    const uint32_t last = word_generation(peek_word(table, index));
+    if (last > entreg_handle_generation(handle)) {
+        abandon_in_mirror(&table->abandoned, index, last);
+    }
+    er_reserve_taken(worker, pool, handle, 0);
+    deliver(pool, handle, NULL, payload);
+    return ENTREG_OK;
+}
+
 /** Reserves the slot `index` at `generation`, or at its next generation if that is 0. */
 static entreg_status reserve_chosen(entreg_worker *worker, entreg_pool *pool, uint32_t index,
                                     uint32_t generation, entreg_handle *out, void **payload) {
     const struct slot_table *table = table_of(pool);
     const uint32_t end = has_lanes(&pool->lanes) ? pool->config.fixed_slots : pool->config.capacity;
-    if (index >= end || flag_is_set(&pool->closing)) {
+    if (index >= end || pool->config.mirror || flag_is_set(&pool->closing)) {
         return ENTREG_INVALID;
     }
     if (generation != 0 && generation < least_generation(table, index)) {
@@ -102,8 +125,10 @@ entreg_status entreg_reserve_exact(entreg_worker *worker, entreg_handle handle, 
         !begin_call(worker)) {
         return ENTREG_INVALID;
     }
-    return end_call_with(worker, count_refusal(pool, reserve_chosen(worker, pool, index, generation,
-                                                                    NULL, payload)));
+    const entreg_status status =
+        pool->config.mirror ? reserve_in_mirror(worker, pool, handle, payload)
+                            : reserve_chosen(worker, pool, index, generation, NULL, payload);
+    return end_call_with(worker, count_refusal(pool, status));
 }
 
 /* ---- Ending a reservation ---- */
@@ -225,6 +250,7 @@ entreg_status entreg_cancel(entreg_worker *worker, entreg_handle handle) {
     count_event(&pool->slots, cache_of(pool, worker), index, EVENT_CANCEL);
     if (pool->config.parents) {
         parents_note_change(&pool->parents, index);
+        er_await_next_tick(table_of(pool), index);
     }
     er_finish_cancel(worker, pool, handle, (word & IMPORTED) != 0);
     return end_call_with(worker, ENTREG_OK);

@@ -94,7 +94,7 @@ static entreg_status take_from_cache(entreg_worker *worker, entreg_pool *pool, u
 
 entreg_status er_take_slots(entreg_worker *worker, entreg_pool *pool, uint32_t count,
                             entreg_handle *handles, size_t step) {
-    if (count == 0 || flag_is_set(&pool->closing)) {
+    if (count == 0 || pool->config.mirror || flag_is_set(&pool->closing)) {
         return count == 0 ? ENTREG_OK : ENTREG_INVALID;
     }
     return has_lanes(&pool->lanes) ? take_from_lane(worker, pool, count, handles, step)

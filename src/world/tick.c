@@ -5,9 +5,11 @@
 #include "world/worker.h"
 
 static entreg_status advance_ordinary(entreg_worker *worker, uint64_t elapsed_ns) {
+    er_mirrors_begin_tick(&worker->registry->directory.mirror_ticks);
     er_apply_at_tick_calls(worker);
     er_apply_parents(worker);
     er_apply_moves(worker);
+    er_end_stays(worker);
     er_pass_time(worker, elapsed_ns);
     er_deactivate_idle(worker->registry);
     return ENTREG_OK;
@@ -18,11 +20,13 @@ static entreg_status tick_deterministic(entreg_worker *worker, uint64_t elapsed_
     if (!er_lag_is_over(registry) || er_anyone_unflushed(registry, worker)) {
         return ENTREG_WAITING;
     }
+    er_mirrors_begin_tick(&registry->directory.mirror_ticks);
     er_apply_at_tick_calls(worker);
     er_decide_claims(worker);
     er_apply_parents(worker);
     er_worker_flush(worker);
     er_apply_moves(worker);
+    er_end_stays(worker);
     er_pass_time(worker, elapsed_ns);
     er_start_lag(registry);
     er_recycle_rows(worker);

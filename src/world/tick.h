@@ -18,6 +18,9 @@ void er_apply_parents(entreg_worker *worker);
 
 void er_apply_moves(entreg_worker *worker);
 
+/** Lets the slots of mirrors that have awaited this tick begin new stays. It is in mirrors.c. */
+void er_end_stays(entreg_worker *worker);
+
 /** Ends the delays that are over, starts those of the new corpses, writes the journals, and moves
  *  the clock. */
 void er_pass_time(entreg_worker *worker, uint64_t elapsed_ns);

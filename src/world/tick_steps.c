@@ -12,6 +12,11 @@ static void visit_reservation(entreg_worker *worker, entreg_pool *pool, uint32_t
 
 void er_apply_at_tick_calls(entreg_worker *worker) {
     FOR_EACH_ACTIVE_POOL(pool, worker->registry) {
+        /* The section keeps a dying handle from coming back before the tick kills it. */
+        const bool needs_section = pool->config.mirror && requests_wait(&pool->at_tick);
+        if (needs_section) {
+            open_section(worker);
+        }
         struct request_taker requests;
         FOR_EACH_BATCH(requests, &pool->at_tick) {
             entreg_handle dying[REQUEST_BATCH + LISTED_BITS_ROOM];
@@ -26,6 +31,9 @@ void er_apply_at_tick_calls(entreg_worker *worker) {
                 visit_reservation(worker, pool, requests.slots[at]);
             }
             er_kill_for_tick(worker, pool, dying, count);
+        }
+        if (needs_section) {
+            close_section(worker);
         }
     }
 }

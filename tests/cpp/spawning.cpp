@@ -191,6 +191,21 @@ void chosen_slots_and_handles_are_reserved_only_in_their_own_pool() {
     CHECK(astray.status() == ENTREG_INVALID && !astray.id() && mirror.stats().reserved == 0);
 }
 
+void a_mirror_takes_a_handle_again_and_issues_none() {
+    const entreg::registry client;
+    entreg::worker guest(client);
+    entreg_pool_config config = with_capacity(8);
+    config.mirror = true;
+    const entreg::pool<counted> mirror(client, config);
+    CHECK(mirror.emplace(guest).status == ENTREG_INVALID);
+    const entreg::handle<counted> id(UINT64_C(3) << 36 | 1);
+    for (int stay = 0; stay < 2; stay++) {
+        auto slot = mirror.reserve_exact(guest, id);
+        CHECK(slot.emplace() && slot.publish(guest) == ENTREG_OK && counted::instances == 1);
+        CHECK(guest.kill(id) == ENTREG_OK && guest.tick(0) == ENTREG_OK && counted::instances == 0);
+    }
+}
+
 void batch_spawns_all_or_none() {
     const entreg::registry world;
     entreg::worker self(world);
@@ -232,6 +247,7 @@ int main() {
         unpublished_reservation_is_cancelled_once,
         scheduled_reservation_belongs_to_the_tick,
         chosen_slots_and_handles_are_reserved_only_in_their_own_pool,
+        a_mirror_takes_a_handle_again_and_issues_none,
         batch_spawns_all_or_none,
         wrapped_pool_may_leave_out_the_padding_of_its_type,
 #ifdef __cpp_exceptions

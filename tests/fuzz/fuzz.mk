@@ -20,9 +20,11 @@ $(FUZZ)/tests/%.o: OBJECT_FLAGS = $(PROGRAM_FLAGS) -fno-sanitize=fuzzer-no-link
 
 $(FUZZ)/model: $(FUZZ)/tests/fuzz/model.o $(FUZZ_MODEL_OBJECTS) $(fuzz_LIBS)
 	$(QUIET)$(fuzz_LINK) -fsanitize=fuzzer
-$(FUZZ)/snapshot: $(patsubst %,$(FUZZ)/tests/fuzz/%.o,snapshot scene consistency) $(fuzz_LIBS)
+$(FUZZ)/snapshot: $(patsubst %,$(FUZZ)/tests/fuzz/%.o,snapshot scene mirror consistency) \
+    $(fuzz_LIBS)
 	$(QUIET)$(fuzz_LINK) -fsanitize=fuzzer
-$(FUZZ)/seeds: $(FUZZ)/tests/fuzz/seeds.o $(FUZZ)/tests/fuzz/scene.o $(FUZZ_MODEL_OBJECTS) $(fuzz_LIBS)
+$(FUZZ)/seeds: $(patsubst %,$(FUZZ)/tests/fuzz/%.o,seeds scene mirror) $(FUZZ_MODEL_OBJECTS) \
+    $(fuzz_LIBS)
 	$(QUIET)$(fuzz_LINK)
 
 FUZZ_SAMPLES_snapshot := $(wildcard tests/unit/data/*.snapshot)

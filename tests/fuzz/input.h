@@ -7,7 +7,8 @@ enum {
     IMPORT = 1 << 16, /* Without it, the call is a restore. */
     ALLOW_CHANGES = 1 << 17,
     CHOOSE_FIRST_POOL = 1 << 18,
-    CHOOSE_SECOND_POOL = 1 << 19
+    CHOOSE_SECOND_POOL = 1 << 19,
+    MIRROR = 1 << 20 /* A mirror of the scene restores it too. */
 };
 enum { CHOICE_BYTES = 4, LAYOUT_MASK = 0xffff };
 

@@ -2,6 +2,7 @@
  * newest format versions with a layout and a call for each. */
 #include "common/random.h"
 #include "input.h"
+#include "mirror.h"
 #include "reference_model/sequence.h"
 #include "scene.h"
 #include "snapshot/reader.h"
@@ -158,9 +159,17 @@ static void write_scene(const char *folder, uint32_t seed) {
     if (seed % 3 == 1) {
         scene_request(&scene, seed);
     }
-    const struct snapshot snapshot = is_whole ? scene_save(&scene) : save_some_entities(&scene);
+    struct snapshot snapshot = is_whole ? scene_save(&scene) : save_some_entities(&scene);
+    const bool for_mirror = is_whole && seed % 5 == 0;
+    if (for_mirror && !as_version_1) {
+        const struct snapshot original = snapshot;
+        snapshot = pass_through_mirror(&scene, original);
+        CHECK(snapshot.bytes);
+        free(original.bytes);
+    }
     struct writer out = {.bytes = bytes, .room = sizeof bytes};
-    put_u32(&out, choose_call(scene.layout, &random) | (is_whole || seed % 5 == 0 ? 0U : IMPORT));
+    put_u32(&out, choose_call(scene.layout, &random) | (for_mirror ? MIRROR : 0U) |
+                      (is_whole || seed % 5 == 0 ? 0U : IMPORT));
     if (as_version_1) {
         put_version_1(&out, snapshot);
     } else {

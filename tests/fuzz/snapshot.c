@@ -3,6 +3,7 @@
 #include "common/random.h"
 #include "consistency.h"
 #include "input.h"
+#include "mirror.h"
 #include "snapshot/format.h"
 
 #include <string.h>
@@ -39,7 +40,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
         return LLVMFuzzerMutate(data, size, room);
     }
     if (kind == 6) {
-        encode_u32(data, decode_u32(data) ^ UINT32_C(1) << random_below(&random, 20));
+        encode_u32(data, decode_u32(data) ^ UINT32_C(1) << random_below(&random, 21));
         return size;
     }
     const uint32_t places = (uint32_t)(size - FIRST - WORD + 1);
@@ -272,6 +273,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     trial.input = sealed_copy(data + CHOICE_BYTES, size - CHOICE_BYTES);
 
     list_pools(&trial);
+    if (trial.is_listed && (choice & MIRROR)) {
+        free(pass_through_mirror(&trial.scene, trial.input).bytes);
+    }
     if (choice & IMPORT) {
         try_import(&trial);
     } else {

@@ -25,10 +25,11 @@ static bool can_be_copied(const entreg_pool_config *config) {
 static bool have_same_shape(const entreg_pool_config *a, const entreg_pool_config *b) {
     return has_same_contents(a, b) && a->columns == b->columns && a->capacity == b->capacity &&
            a->name == b->name && a->payload_align == b->payload_align &&
-           a->generation_bits == b->generation_bits && a->fixed_slots == b->fixed_slots &&
-           a->min_free == b->min_free && a->max_loaded_zones == b->max_loaded_zones &&
-           !a->on_claim == !b->on_claim && !a->copy == !b->copy &&
-           can_be_copied(a) == can_be_copied(b) && config_can_be_saved(a) == config_can_be_saved(b);
+           a->generation_bits == b->generation_bits && a->mirror == b->mirror &&
+           a->fixed_slots == b->fixed_slots && a->min_free == b->min_free &&
+           a->max_loaded_zones == b->max_loaded_zones && !a->on_claim == !b->on_claim &&
+           !a->copy == !b->copy && can_be_copied(a) == can_be_copied(b) &&
+           config_can_be_saved(a) == config_can_be_saved(b);
 }
 
 static bool fits_the_model(const struct twin *twin, struct selection selection) {

@@ -22,6 +22,9 @@ unsigned spawn_answers(const struct worker *worker, const struct pool *pool, uin
     if (pool->is_closing) {
         return INVALID;
     }
+    if (pool->config.mirror) {
+        return count == 0 ? OK : INVALID;
+    }
     if (is_deterministic()) {
         return lane_answers(worker, pool, count);
     }
@@ -36,6 +39,9 @@ unsigned spawn_answers(const struct worker *worker, const struct pool *pool, uin
 }
 
 void follow_taking(struct worker *worker, struct pool *pool, uint32_t count, bool was_granted) {
+    if (pool->config.mirror) {
+        return;
+    }
     if (is_deterministic()) {
         follow_lane(worker, pool, count, was_granted);
     } else if (worker->depth != 0) {
@@ -118,6 +124,10 @@ static void spawn_as_another_type(struct worker *worker, struct pool *pool) {
 }
 
 void spawn_one(struct worker *worker, struct pool *pool) {
+    if (pool->config.mirror && !one_in(8)) {
+        arrive_in_mirror(worker, pool);
+        return;
+    }
     uint8_t init[MOST_PAYLOAD_BYTES];
     const uint64_t pattern = one_in(4) ? 0 : choose_bits();
     write_pattern(init, pool->config.payload_size, pattern);
@@ -178,12 +188,16 @@ static unsigned chosen_slot_answers(const struct worker *worker, const struct po
     static const unsigned answers[LIVES] = {[FREE] = OK,    [RESERVED] = BUSY, [ALIVE] = BUSY,
                                             [DYING] = BUSY, [DEAD] = WAITING,  [RETIRED] = FULL};
     const bool is_fixed = index < pool->config.fixed_slots;
-    if (index >= pool->config.capacity || (is_deterministic() && !is_fixed)) {
+    if (index >= pool->config.capacity ||
+        (is_deterministic() && !is_fixed && !pool->config.mirror)) {
         return INVALID;
     }
     const enum life life = pool->slots[index].life;
     const bool may_wait = life == FREE && !is_fixed && slots_may_be_kept_from(worker, pool);
-    return answers[life] | (may_wait ? WAITING : 0);
+    const unsigned usual = life == FREE && pool->config.mirror
+                               ? mirror_answers(pool, &pool->slots[index])
+                               : answers[life];
+    return usual | (may_wait ? WAITING : 0);
 }
 
 static uint32_t choose_index(const struct pool *pool) {
@@ -200,7 +214,8 @@ static void reserve_at(struct worker *worker, struct pool *pool) {
     const entreg_status status =
         entreg_reserve_at(worker->real, pool->real, index, &handle, &payload);
     follow_retirements(pool);
-    if (answered_spawn("reserve_at", pool, status, chosen_slot_answers(worker, pool, index))) {
+    if (answered_spawn("reserve_at", pool, status,
+                       pool->config.mirror ? INVALID : chosen_slot_answers(worker, pool, index))) {
         TRACE_MORE(" %s", show(handle));
         CHECK_EQUAL(entreg_handle_index(handle), index);
         fill_in(pool, issue(pool, handle, RESERVED), payload);
@@ -214,8 +229,12 @@ static unsigned exact_answers(const struct worker *worker, entreg_handle handle)
     const uint32_t index = entreg_handle_index(handle);
     const uint64_t generation = handle >> 36;
     if (!pool || index >= pool->config.capacity || generation > last_generation(&pool->config) ||
-        (is_deterministic() && index >= pool->config.fixed_slots)) {
+        (is_deterministic() && index >= pool->config.fixed_slots && !pool->config.mirror)) {
         return INVALID;
+    }
+    if (pool->config.mirror) {
+        return generation == 0 || pool->is_closing ? INVALID
+                                                   : chosen_slot_answers(worker, pool, index);
     }
     if (generation <= pool->spent_before) { /* both reasons hold */
         return STALE | INVALID;
@@ -224,22 +243,26 @@ static unsigned exact_answers(const struct worker *worker, entreg_handle handle)
                                                        : chosen_slot_answers(worker, pool, index);
 }
 
+bool reserve_handle(struct worker *worker, entreg_handle handle) {
+    void *payload = &payload;
+    TRACE(worker, "reserve_exact %s", show(handle));
+    const bool ok = answered_spawn("reserve_exact", pool_of(handle),
+                                   entreg_reserve_exact(worker->real, handle, &payload),
+                                   exact_answers(worker, handle));
+    CHECK(ok == (payload != NULL));
+    if (ok) {
+        fill_in(pool_of(handle), issue_exactly(pool_of(handle), handle, RESERVED), payload);
+    }
+    return ok;
+}
+
 static void reserve_exact(struct worker *worker, struct pool *pool) {
     const uint32_t index = choose_index(pool) % pool->config.capacity;
     const uint32_t generation =
         one_in(8) ? last_generation(&pool->config) : pool->slots[index].generation + choose(4);
     const entreg_handle handle =
         one_in(8) ? choose_handle(pool, FREE) : make_handle(pool->config.tag, index, generation);
-    void *payload = &payload;
-    TRACE(worker, "reserve_exact %s", show(handle));
-    if (answered_spawn("reserve_exact", pool_of(handle),
-                       entreg_reserve_exact(worker->real, handle, &payload),
-                       exact_answers(worker, handle))) {
-        pool = pool_of(handle);
-        fill_in(pool, issue_exactly(pool, handle, RESERVED), payload);
-    } else {
-        CHECK(!payload);
-    }
+    reserve_handle(worker, handle);
 }
 
 /** Makes a call that needs its entity in one state, and gives the slot if it was. */

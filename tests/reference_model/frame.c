@@ -109,6 +109,7 @@ void catch_up_with_requests(void) {
     model.world.ticks++;
     model.stalled_at_tick = stalled_ticks();
     model.world.clock_ns += call.elapsed_ns;
+    begin_tick_in_mirrors();
     EACH_POOL(pool) {
         EACH_SLOT(slot, pool) {
             slot->entity.has_closed_claim = slot->entity.is_claimed;
@@ -141,6 +142,7 @@ void catch_up_with_delays(void) {
     if (call.delays_are_ahead) {
         check_claims_decided();
         follow_parents();
+        end_tick_in_mirrors();
     }
     EACH_POOL(pool) {
         if (is_drained(pool)) {

@@ -29,7 +29,7 @@ static bool every_saved_tag_has_a_pool(void) {
 static bool snapshot_matches(struct selection selection) {
     EACH_POOL(pool) {
         if (count_imported(selection, pool->config.tag) != 0 &&
-            !(can_be_saved(select_only(pool)) &&
+            !(can_be_saved(select_only(pool)) && !pool->config.mirror &&
               has_same_contents(&pool->config, &source.pool(pool->config.tag)->config))) {
             return false;
         }

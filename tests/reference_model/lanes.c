@@ -8,7 +8,7 @@ static uint32_t least_of(uint32_t a, uint32_t b) {
 uint32_t configured_quota(const struct pool *pool) {
     const uint32_t share = pool->config.capacity / (16 * model.config.lanes);
     const uint32_t quota = pool->config.lane_quota != 0 ? pool->config.lane_quota : share;
-    return quota != 0 ? quota : 1;
+    return pool->config.mirror ? 0 : quota != 0 ? quota : 1;
 }
 
 void open_lanes(struct pool *pool) {
@@ -75,7 +75,8 @@ static void change_lane(struct worker *worker, struct pool *pool) {
 static void set_quota(struct worker *worker, struct pool *pool) {
     const uint32_t lane = choose(model.config.lanes + 1);
     const uint32_t quota = choose_count(pool);
-    const bool is_valid = lane < model.config.lanes && quota <= pool->config.capacity;
+    const bool is_valid =
+        lane < model.config.lanes && quota <= pool->config.capacity && !pool->config.mirror;
     TRACE(worker, "set_quota %" PRIu32 " for lane %" PRIu32 " of pool %" PRIu32, quota, lane,
           pool->config.tag);
     if (answered("set_quota", entreg_set_quota(pool->real, lane, quota), is_valid ? OK : INVALID)) {

@@ -2,7 +2,8 @@
 #include "model.h"
 
 static bool is_gone(entreg_handle handle) {
-    return state_of(handle) == ENTREG_STATE_DEAD || state_of(handle) == ENTREG_STATE_RECYCLED;
+    return (state_of(handle) == ENTREG_STATE_DEAD || state_of(handle) == ENTREG_STATE_RECYCLED) &&
+           !pool_of(handle)->config.mirror;
 }
 
 static void point_link(const struct worker *worker, const struct pool *pool, uint32_t link) {
@@ -55,7 +56,7 @@ static void kill_through_link(struct worker *worker, struct pool *pool) {
     answered("link_kill", entreg_link_kill(worker->real, &model.links[link], &killed),
              wins ? OK : STALE);
     CHECK_EQUAL(killed, wins ? target : ENTREG_NULL);
-    if (is_gone(target) || slot_if(target, DYING)) {
+    if (is_gone(target) || (slot_if(target, DYING) && !pool_of(target)->config.mirror)) {
         model.link_targets[link] = ENTREG_NULL;
     }
 }

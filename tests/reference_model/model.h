@@ -86,6 +86,8 @@ struct slot {
     struct family family;
     /** Its first column has been used since its page was last discarded. */
     bool is_resident;
+    /** Which tick must see the end of its last stay in a mirror. A restore can make it unknown. */
+    bool awaits_next_tick, awaits_this_tick, may_await_tick;
 };
 
 struct pool_hold {
@@ -349,6 +351,7 @@ bool slots_may_be_kept_from(const struct worker *worker, const struct pool *pool
 unsigned spawn_answers(const struct worker *worker, const struct pool *pool, uint32_t count);
 /** Follows a call that has tried to take `count` slots, in the worker's lane or cache. */
 void follow_taking(struct worker *worker, struct pool *pool, uint32_t count, bool was_granted);
+bool reserve_handle(struct worker *worker, entreg_handle handle);
 void end_reservation(struct worker *worker, entreg_handle handle);
 void kill_handle(struct worker *worker, entreg_handle handle);
 void kill_one(struct worker *worker, struct pool *pool);
@@ -405,6 +408,18 @@ entreg_handle requested_parent(const struct entity *entity);
 void lose_parents_in(const struct pool *gone);
 void follow_restored_parents(struct selection restored);
 void audit_parents(entreg_section section, const struct pool *pool);
+
+/* mirrors.c */
+void arrive_in_mirror(struct worker *worker, struct pool *pool);
+/** For reserving a free slot. */
+unsigned mirror_answers(const struct pool *pool, const struct slot *slot);
+void begin_tick_in_mirrors(void);
+void end_tick_in_mirrors(void);
+bool has_left_mirror(entreg_handle handle);
+/** For a mirror that has been restored from a pool that was none. */
+void become_mirror(struct pool *pool, uint32_t floor);
+void follow_restored_mirrors(void);
+void empty_mirror(struct pool *pool);
 
 /* columns.c */
 void choose_columns(entreg_pool_config *config);

@@ -120,9 +120,10 @@ static unsigned request_answers(entreg_handle child, entreg_handle parent) {
                             (parent != ENTREG_NULL && !names_a_slot);
     const bool is_fresh = resolves(slot_of(child)) || slot_if(child, RESERVED);
     const unsigned reasons = (is_invalid ? INVALID : 0U) | (is_fresh ? 0U : STALE);
-    return (reasons != 0          ? reasons
-            : is_unissued(parent) ? WAITING
-                                  : OK) |
+    return (reasons != 0                                     ? reasons
+            : is_unissued(parent) || has_left_mirror(parent) ? WAITING
+                                                             : OK) |
+           (home && home->config.mirror && home->is_closing ? WAITING : 0U) |
            (parent >> 63 ? INVALID : 0U);
 }
 

@@ -61,6 +61,9 @@ void open_registry(void) {
 static void forget_pool(struct pool *pool) {
     check_finalized(pool);
     leave_generations(pool);
+    if (pool->config.mirror) {
+        empty_mirror(pool);
+    }
     lose_parents_in(pool);
     free(pool->slots);
     free(pool->abandoned);
@@ -103,6 +106,7 @@ static void trace_config(const entreg_pool_config *config) {
                   {"max_pool_holds", config->max_pool_holds},
                   {"journal", config->journal},
                   {"parents", config->parents},
+                  {"mirror", config->mirror},
                   {"column_count", config->column_count},
                   {"first_column_size", config->column_count != 0 ? config->columns->size : 0},
                   {"prefault", config->prefault},
@@ -203,6 +207,7 @@ entreg_pool_config choose_config(uint32_t capacity, bool is_plain) {
         choose_columns(&config);
     }
     choose_callbacks(&config, is_plain);
+    config.mirror = one_in(6);
     return config;
 }
 

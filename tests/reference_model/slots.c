@@ -59,7 +59,8 @@ entreg_state state_of(entreg_handle handle) {
         return ENTREG_STATE_NULL;
     }
     if (!pool || index >= pool->config.capacity || generation <= pool->spent_before ||
-        generation > pool->slots[index].generation) {
+        generation > pool->slots[index].generation ||
+        (pool->config.mirror && generation != pool->slots[index].generation)) {
         return ENTREG_STATE_FOREIGN;
     }
     const struct slot *slot = &pool->slots[index];
@@ -97,7 +98,11 @@ struct slot *issue_exactly(struct pool *pool, entreg_handle handle, enum life li
     CHECK(entreg_handle_tag(handle) == pool->config.tag && index < pool->config.capacity);
     struct slot *slot = &pool->slots[index];
     CHECK(slot->life == FREE);
-    CHECK(handle >> 36 > slot->generation && handle >> 36 <= last_generation(&pool->config));
+    CHECK((handle >> 36 > slot->generation || pool->config.mirror) &&
+          handle >> 36 <= last_generation(&pool->config));
+    if (pool->config.mirror && !is_deterministic() && slot->generation > pool->abandoned[index]) {
+        pool->abandoned[index] = slot->generation;
+    }
     slot->generation = entreg_handle_generation(handle);
     slot->life = life;
     slot->is_resident = true;
@@ -117,7 +122,7 @@ struct slot *issue(struct pool *pool, entreg_handle handle, enum life life) {
 }
 
 static bool is_spent(const struct pool *pool, uint32_t index) {
-    return pool->slots[index].life == FREE &&
+    return pool->slots[index].life == FREE && !pool->config.mirror &&
            pool->abandoned[index] == last_generation(&pool->config);
 }
 
@@ -135,6 +140,7 @@ void follow_retirements(struct pool *pool) {
 }
 
 void mark_dead(const struct pool *pool, struct slot *slot, struct worker *killer) {
+    slot->awaits_next_tick |= killer != NULL || (slot->life == RESERVED && pool->config.parents);
     slot->life = DEAD;
     slot->entity.is_claimed = slot->entity.has_closed_claim = slot->entity.moves = false;
     slot->entity.changes_parent = false;
@@ -156,7 +162,9 @@ bool kill_if_alive(struct worker *killer, entreg_handle handle) {
 }
 
 void release_slot(const struct pool *pool, struct slot *slot) {
-    slot->life = slot->generation == last_generation(&pool->config) ? RETIRED : FREE;
+    slot->awaits_next_tick |= slot->life == RESERVED && pool->config.parents;
+    slot->life =
+        slot->generation == last_generation(&pool->config) && !pool->config.mirror ? RETIRED : FREE;
     slot->entity = (struct entity){0};
 }
 

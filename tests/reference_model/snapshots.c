@@ -159,7 +159,7 @@ static bool can_take(const entreg_pool_config *now, const struct pool *old) {
     const entreg_pool_config *then = &old->config;
     return has_same_contents(now, then) && now->fixed_slots == then->fixed_slots &&
            now->generation_bits == then->generation_bits && now->capacity >= old->extent &&
-           (now->on_claim || !has_claims(old)) &&
+           (now->on_claim || !has_claims(old)) && (now->mirror || !then->mirror) &&
            now->max_loaded_zones >= (uint32_t)__builtin_popcountll(old->loaded_zones) &&
            (!is_deterministic() ||
             (now->capacity == then->capacity && now->min_free == then->min_free));
@@ -186,6 +186,7 @@ static unsigned restore_answers(struct selection selection, bool is_intact) {
 static bool has_saved_settings(const struct pool *pool, const struct pool *old) {
     bool is_same = pool->config.capacity == old->config.capacity &&
                    pool->config.min_free == old->config.min_free &&
+                   pool->config.mirror == old->config.mirror &&
                    pool->config.reuse_delay_ns == old->config.reuse_delay_ns;
     for (uint32_t lane = 0; lane < model.config.lanes; lane++) {
         is_same &= pool->lanes[lane].quota == old->lanes[lane].quota;
@@ -235,6 +236,9 @@ static void restore_pool(struct pool *pool, const struct pool *old) {
         slot->is_resident = resolves(slot) || slot->life == RESERVED;
         slot->entity.may_count_as_held = slot->entity.must_count_as_held = false;
     }
+    if (now.config.mirror && !old->config.mirror) {
+        become_mirror(pool, old->spent_before);
+    }
 }
 
 /** The other pools keep their entities, and their dead the rest of their lag. */
@@ -257,6 +261,7 @@ static void follow_restore(struct selection selection) {
     model.world.ticks = saved.world.ticks;
     model.world.clock_ns = saved.world.clock_ns;
     follow_restored_parents(selection);
+    follow_restored_mirrors();
 }
 
 void restore_pools(const struct worker *worker, struct selection selection, bool is_damaged) {
@@ -407,6 +412,7 @@ static void restore_into_heir(struct worker *worker, struct pool *pool) {
     drop_all(worker, pool);
     entreg_pool_config config = pool->config;
     config.reuse_delay_ns = one_in(2) ? choose_duration() : 0;
+    config.mirror ^= one_in(4);
     config.lane_quota = is_deterministic() ? choose(config.capacity + 1) : 0;
     if (one_in(2)) {
         patch_columns(&config);

@@ -32,11 +32,12 @@ bool tag_is_usable(const entreg_pool_config *config) {
         has_a_slot |= spent_in(&model.world.tags[config->tag], index) < last_generation(config);
         has_a_new_handle |= spent_in(&model.issued[config->tag], index) < last_generation(config);
     }
-    return has_a_slot && has_a_new_handle && !pool_of(config->tag);
+    return ((has_a_slot && has_a_new_handle) || config->mirror) && !pool_of(config->tag);
 }
 
 void inherit_generations(struct pool *pool, uint32_t first) {
-    const struct tag *tag = &model.world.tags[pool->config.tag];
+    const struct tag *tag =
+        pool->config.mirror ? &(struct tag){0} : &model.world.tags[pool->config.tag];
     const uint32_t last = last_generation(&pool->config);
     pool->spent_before = tag->floor;
     for (uint32_t index = first; index < pool->config.capacity; index++) {

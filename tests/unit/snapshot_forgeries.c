@@ -18,7 +18,7 @@ Test(snapshot_forgeries, each_broken_rule_is_refused_with_a_sentence) {
         {FIELD_HISTORY, 8, 1U << 27},
         {FIELD_TAG, 0, 0},
         {FIELD_TAG, 0, 1024},
-        {FIELD_FEATURES, 0, 16 + 12},
+        {FIELD_FEATURES, 0, 32 + 12},
         {FIELD_FEATURES, 0, 4},  /* it has a part for parents */
         {FIELD_FEATURES, 0, 13}, /* it has no part for zones */
         {FIELD_EXTENT, 0, 255},  /* the run goes beyond it */

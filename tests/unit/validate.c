@@ -292,6 +292,22 @@ Test(validate, damage_to_holds_is_caught) {
     close_world(&world);
 }
 
+Test(validate, a_mirror_that_would_take_a_handle_back_too_soon_is_caught) {
+    for (uint32_t parents = 0; parents <= 1; parents++) {
+        world = open_world((entreg_pool_config){
+            .capacity = 4, .max_loaded_zones = !parents, .parents = parents, .mirror = true});
+        const entreg_handle handle = forge_handle(1, 0, 1);
+        ASSERT_OK(entreg_reserve_exact(world.worker, handle, NULL));
+        ASSERT_OK(entreg_publish(world.worker, handle));
+        ASSERT_OK(parents ? entreg_set_parent(world.worker, handle, handle)
+                          : entreg_move(world.worker, handle, ZONE));
+        tick(&world, 0);
+        ASSERT_OK(entreg_kill(world.worker, handle));
+        SET(table_of(world.pool)->awaited_ticks[0], 0, parents ? "stay's family" : "stay's zone");
+        close_world(&world);
+    }
+}
+
 /* ---- Assertions ---- */
 
 static void keep_first_report(const char *problem, const char *worker_name, void *context) {
