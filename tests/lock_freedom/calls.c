@@ -124,6 +124,14 @@ static void call_import(void) {
     import(world.stopped);
 }
 
+static void call_save_entities(void) {
+    const entreg_handle chosen[] = {world.target, world.child};
+    const entreg_snapshot_options options = {.entities = chosen, .entity_count = 2};
+    uint8_t bytes[1024];
+    size_t size;
+    CHECK(entreg_save_with(world.stopped, &options, bytes, sizeof bytes, &size, NULL) == ENTREG_OK);
+}
+
 static void call_set_parent(void) {
     const entreg_status status = entreg_set_parent(world.stopped, world.child, world.target);
     CHECK(status == ENTREG_OK || status == ENTREG_STALE);
@@ -202,6 +210,7 @@ const struct call calls[] = {
     {"attach and detach", call_attach_and_detach, ZONED, false},
     {"a busy section", call_busy_section, SMALL | ROOMY | STEALING, false},
     {"import and publish", call_import, FEATURED | PLAIN, false},
+    {"a save of chosen entities", call_save_entities, FEATURED, true},
     {"set_parent", call_set_parent, FEATURED, false},
     {"move and set_parent of a reservation", call_early_requests, FEATURED, false},
     {"reserve, move and cancel", call_cancel_with_requests, ZONED, false},
