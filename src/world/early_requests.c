@@ -17,12 +17,15 @@
 bool er_begin_early_request(entreg_worker *worker, const entreg_pool *pool, entreg_handle handle) {
     for (uint32_t word; (word = reserved_word(pool, handle)) != 0;) {
         if (!flag_is_set(&worker->requesting)) {
-            /* [request-done] A canceller that reads this has missed the end of our last request. */
+            /* [request-done] A canceller that reads this has missed the end of our last request.
+             * Unchecked: the checker lets a relaxed store continue its thread's release sequence,
+             * which C++20 does not. */
             sync_store(&worker->requesting, handle, RELEASE);
         }
         /* [announce] The release pairs with the cancel's compare-and-swap, which either makes this
          * one fail or sees the announcement. So this writes even if the flag is set already. The
-         * acquire puts our request after the erasing of the previous entity's. */
+         * acquire puts our request after the erasing of the previous entity's.
+         * Unchecked: the checker does not reorder two threads' stores to one word. */
         if (sync_cas32(word_at(table_of(pool), entreg_handle_index(handle)), word, word | IMPORTED,
                        ACQ_REL)) {
             return true;
@@ -33,7 +36,9 @@ bool er_begin_early_request(entreg_worker *worker, const entreg_pool *pool, entr
 
 void er_end_early_request(entreg_worker *worker, entreg_pool *pool, entreg_handle handle) {
     /* [request-done] The release puts our request before its erasing. [announce] The acquire pairs
-     * with er_hand_to_requester, so that we see the cancel and all that it saw. */
+     * with er_hand_to_requester, so that we see the cancel and all that it saw.
+     * Unchecked: the acquire matters only if we hand the slot on to a worker with a lower id, which
+     * no scenario reaches. */
     if (sync_swap(&worker->requesting, 0, ACQ_REL) & HANDED_OVER) {
         er_finish_cancel(worker, pool, handle, true);
     }

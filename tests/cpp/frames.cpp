@@ -33,6 +33,29 @@ void zones_are_loaded_entered_and_emptied() {
     CHECK(points.is_alive(parked) && !points.is_alive(slot.id()));
 }
 
+void reservation_takes_a_parent_and_a_zone() {
+    const entreg::registry world;
+    entreg::worker self(world);
+    entreg_pool_config config = with_capacity(2);
+    config.max_loaded_zones = 1;
+    config.parents = true;
+    const entreg::pool<point> points(world, config);
+    const auto ship = points.spawn(self, {}).id;
+    {
+        auto dropped = points.reserve(self);
+        CHECK(dropped.move(self, 3) == ENTREG_OK);
+    }
+    auto slot = points.reserve(self);
+    CHECK(slot.set_parent(self, ship) == ENTREG_OK);
+    CHECK(slot.emplace(1, 0) && slot.publish_at_tick(self) == ENTREG_OK);
+    CHECK(slot.move(self, 7) == ENTREG_OK);
+    CHECK(self.tick(0) == ENTREG_OK && points.zone_count(7) == 1);
+    CHECK(self.kill(ship) && self.tick(0) == ENTREG_OK && !points.is_alive(slot.id()));
+    CHECK(slot.move(self, 7) == ENTREG_STALE);
+    entreg::reserved_slot<point> none;
+    CHECK(none.move(self, 7) == ENTREG_INVALID && none.set_parent(self, {}) == ENTREG_INVALID);
+}
+
 void advance_and_collect_are_the_halves_of_a_tick() {
     const entreg::registry world;
     entreg::worker self(world);
@@ -135,6 +158,7 @@ void lane_scope_restores_the_lane_of_the_interrupted_job() {
 int main() {
     const std::initializer_list<void (*)()> tests = {
         zones_are_loaded_entered_and_emptied,
+        reservation_takes_a_parent_and_a_zone,
         advance_and_collect_are_the_halves_of_a_tick,
         drain_ends_the_delays_of_one_pool_or_of_all,
         quota_sets_a_lanes_stock_and_the_hash_sees_it,

@@ -193,6 +193,19 @@ void make_family(struct worker *worker, struct pool *chosen) {
     }
 }
 
+/** Keeps a reservation for some frames, and makes requests in each. */
+static void mount_for_frames(struct worker *worker, struct pool *pool) {
+    const entreg_handle child = choose_handle(pool, RESERVED);
+    for (uint32_t left = 3; left > 0 && slot_if(child, RESERVED); left--) {
+        set_parent(worker, child, choose_parent(pool));
+        move_one(worker, pool);
+        if (left == 1) {
+            end_reservation(worker, child);
+        }
+        tick(worker, 1);
+    }
+}
+
 static void check_parent(entreg_section section, entreg_handle child) {
     const struct pool *pool = pool_of(child);
     const uint32_t index = entreg_handle_index(child);
@@ -262,5 +275,6 @@ void audit_parents(entreg_section section, const struct pool *pool) {
 const struct operation parent_operations[] = {
     {"set_parent", set_one_parent, 14, OK | STALE | WAITING | INVALID},
     {"a family", make_family, 3, 0},
+    {"a lasting reservation", mount_for_frames, 3, 0},
     {"parent_of", ask_family, 2, 0},
     {NULL, NULL, 0, 0}};

@@ -53,9 +53,23 @@ SCENARIO(a_request_that_races_a_cancel_never_reaches_the_successor, "announce re
          TWO_SLOTS, .before = reserve_to_cancel, .threads = {cancel_and_replace, try_both},
          .after = newcomer_inherits_nothing)
 
+static void fill_and_cancel(entreg_worker *worker) {
+    ((struct unit *)entreg_reserved_payload(world.pool, CHILD))->note = NOTE;
+    CHECK(entreg_cancel(worker, CHILD) == ENTREG_OK);
+}
+
+static void try_to_move_and_replace(entreg_worker *worker) {
+    try_to_move(worker);
+    try_to_spawn(worker);
+}
+
+SCENARIO(a_requester_frees_the_slot_after_the_cancellers_writes, "announce", TWO_SLOTS,
+         .before = reserve_to_cancel, .threads = {fill_and_cancel, try_to_move_and_replace},
+         .after = newcomer_inherits_nothing)
+
 SCENARIO(a_cancel_passes_through_the_hands_of_two_requesters, "announce request-done",
          .broad = true, TWO_SLOTS, .before = reserve_to_cancel,
-         .threads = {cancel_and_replace, try_to_move, try_to_adopt},
+         .threads = {try_to_move_and_replace, try_to_adopt, fill_and_cancel},
          .after = newcomer_inherits_nothing)
 
 /* ---- A publish and the tick ---- */
