@@ -203,6 +203,24 @@ Test(chosen_entities, a_clone_of_a_clone_keeps_what_its_reservation_was_given) {
     close_world(&world);
 }
 
+Test(chosen_entities, a_family_in_a_mirror_can_be_saved_for_an_ordinary_pool) {
+    const struct world client = open_world(
+        with_all_features((entreg_pool_config){.tag = SHIPS, .capacity = 100, .mirror = true}));
+    const entreg_handle ship = forge_handle(SHIPS, 70, 9);
+    const entreg_handle turret = forge_handle(SHIPS, 3, 4);
+    ASSERT_OK(entreg_reserve_exact(client.worker, ship, NULL));
+    ASSERT_OK(entreg_reserve_exact(client.worker, turret, NULL));
+    ASSERT_OK(entreg_set_parent(client.worker, turret, ship));
+    ASSERT_OK(entreg_publish(client.worker, ship));
+    ASSERT_OK(entreg_publish(client.worker, turret));
+    tick(&client, 1);
+    const struct world editor = open_fleet((entreg_config){0});
+    ASSERT_EQ(bring_in(&editor, save_with(&client, CHOOSE(ship))), 2);
+    ASSERT_EQ(parent_of(&editor, twin_of(turret)), twin_of(ship));
+    close_world(&editor);
+    close_world(&client);
+}
+
 Test(chosen_entities, only_the_pools_of_saved_entities_need_hooks) {
     static struct ledger ledger;
     const struct world world = open_fleet((entreg_config){0});

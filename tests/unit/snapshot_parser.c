@@ -195,7 +195,7 @@ static uint32_t count_living(const struct reader *in) {
 static void read_pool(struct reader *in) {
     read_field(in, 4, FIELD_TAG);
     in->features = read_field(in, 4, FIELD_FEATURES);
-    ASSERT_EQ(in->features < (in->found.version >= 2 ? 16U : 4U), true);
+    ASSERT_EQ(in->features < (in->found.version == 1 ? 4U : 8U << (in->found.version - 1)), true);
     in->payload_size = read_number(in, 4);
     in->column_bytes = 0;
     skip(in, 4 * 4);
