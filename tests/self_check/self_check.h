@@ -22,6 +22,8 @@ void check_ordinary_sample(const void *sample, size_t size);
 /** The partial sample lacks the history of the destroyed pool. */
 void check_features_sample(const void *sample, size_t size, bool partial, uint32_t ammo_version);
 
+void check_waiting_sample(const void *sample, size_t size);
+
 /* ---- What they share ---- */
 
 enum { THREADS = 4 };
