@@ -32,7 +32,8 @@ bool er_awaits_tick(const struct slot_table *table, uint32_t index) {
         return false;
     }
     /* [awaited] Pairs with er_mirrors_end_tick. Without it that tick could find the next stay in
-     * the slot's word, and take it for the last one. */
+     * the slot's word, and take it for the last one. Unchecked: a load would have to read a later
+     * store, which Relacy never tries. */
     const uint64_t ended = sync_load(&table->directory->mirror_ticks.ended, ACQUIRE);
     return sync_load(&table->awaited_ticks[index], RELAXED) > ended;
 }
@@ -44,7 +45,7 @@ void er_mirrors_begin_tick(struct mirror_ticks *ticks) {
 }
 
 void er_mirrors_end_tick(struct mirror_ticks *ticks) {
-    /* [awaited] Pairs with er_awaits_tick. */
+    /* [awaited] Pairs with er_awaits_tick. Unchecked: see there. */
     sync_store(&ticks->ended, sync_load(&ticks->ended, RELAXED) + 1, RELEASE);
 }
 

@@ -204,6 +204,10 @@ uint32_t er_recycle_from_row(entreg_worker *worker, entreg_pool *pool, uint32_t 
             count_events(&pool->slots, cache, false, EVENT_FREE, 1);
             run.entries[freed++] = index;
         }
+        /* A mirror's next finalizer may ask for this slot, and timing decides where runs end. */
+        if (UNLIKELY(table->is_mirror) && freed != 0) {
+            er_alloc_free(&pool->slots.alloc, mask_of(run.entries[--freed]));
+        }
     }
     er_alloc_free_all(&pool->slots.alloc, run.entries, freed);
     return count;

@@ -53,6 +53,7 @@ bool has_left_mirror(entreg_handle handle) {
 }
 
 void become_mirror(struct pool *pool, uint32_t floor) {
+    forget_covered_history(pool);
     EACH_SLOT(slot, pool) {
         slot->life = slot->life == RETIRED ? FREE : slot->life;
         slot->generation = slot->generation > floor ? slot->generation : 0;
@@ -73,3 +74,34 @@ void empty_mirror(struct pool *pool) {
     memset(pool->slots, 0, pool->extent * sizeof *pool->slots);
     follow_restored_parents(select_only(pool));
 }
+
+/** Families leave and come back, while some of their children stay reserved. */
+static void leave_and_return(struct worker *worker, struct pool *pool) {
+    if (!pool->config.mirror) {
+        return;
+    }
+    for (uint32_t index = 0; index < 6 && index < pool->config.capacity; index++) {
+        const entreg_handle handle = make_handle(pool->config.tag, index, 1);
+        if (reserve_handle(worker, handle) && one_in(2)) {
+            end_reservation(worker, handle);
+        }
+    }
+    make_family(worker, pool);
+    EACH_SLOT(slot, pool) {
+        if (slot->life == ALIVE) {
+            kill_handle(worker, handle_in(pool, slot));
+        }
+    }
+    for (uint32_t ticks = choose(5); ticks > 0; ticks--) {
+        tick(worker, pool->config.reuse_delay_ns);
+    }
+    EACH_SLOT(slot, pool) {
+        if (slot->life == RESERVED || reserve_handle(worker, handle_in(pool, slot))) {
+            end_reservation(worker, handle_in(pool, slot));
+        }
+    }
+    tick(worker, 0);
+}
+
+const struct operation mirror_operations[] = {{"a return", leave_and_return, 4, 0},
+                                              {NULL, NULL, 0, 0}};

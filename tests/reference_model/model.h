@@ -227,7 +227,7 @@ extern const struct operation pool_operations[], worker_operations[], entity_ope
     zone_operations[], lane_operations[], snapshot_operations[], replay_operations[],
     parent_operations[], column_operations[], trim_operations[], pool_hold_operations[],
     churn_operations[], callback_operations[], import_operations[], copy_operations[],
-    difference_operations[];
+    difference_operations[], mirror_operations[];
 
 /* ---- choices.c ---- */
 
@@ -328,6 +328,8 @@ void inherit_abandoned(struct pool *pool);
 /** Call it before a restore replaces the slots. */
 void abandon_generations(struct pool *pool);
 void leave_generations(struct pool *pool);
+/** A snapshot leaves out the history that the slots of its pool cover, unless that is a mirror. */
+void forget_covered_history(const struct pool *pool);
 void forget_histories(void);
 
 /* workers.c */

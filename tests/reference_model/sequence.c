@@ -5,14 +5,17 @@
 
 struct model model;
 
-static const struct operation *const areas[] = {
-    pool_operations,     worker_operations,     entity_operations,
-    reading_operations,  frame_operations,      link_operations,
-    hold_operations,     zone_operations,       lane_operations,
-    snapshot_operations, replay_operations,     parent_operations,
-    column_operations,   trim_operations,       pool_hold_operations,
-    churn_operations,    callback_operations,   import_operations,
-    copy_operations,     difference_operations, NULL};
+static const struct operation *const areas[] = {pool_operations,      worker_operations,
+                                                entity_operations,    reading_operations,
+                                                frame_operations,     link_operations,
+                                                hold_operations,      zone_operations,
+                                                lane_operations,      snapshot_operations,
+                                                replay_operations,    parent_operations,
+                                                column_operations,    trim_operations,
+                                                pool_hold_operations, churn_operations,
+                                                callback_operations,  import_operations,
+                                                copy_operations,      difference_operations,
+                                                mirror_operations,    NULL};
 
 static struct operation operations[UINT8_MAX + 1];
 static uint32_t operation_count;

@@ -106,6 +106,24 @@ void leave_generations(struct pool *pool) {
     leave_in(&model.issued[pool->config.tag], pool, abandoned_in);
 }
 
+void forget_covered_history(const struct pool *pool) {
+    struct tag *tag = &model.world.tags[pool->config.tag];
+    if (!tag->history) {
+        return;
+    }
+    const size_t size = sizeof *tag->history + tag->history->length * sizeof(uint32_t);
+    struct slot_history *history = malloc(size);
+    CHECK(history);
+    memcpy(history, tag->history, size);
+    for (uint32_t index = 0; index < history->length && index < pool->extent; index++) {
+        if (history->generations[index] <= pool->slots[index].generation) {
+            history->generations[index] = 0;
+        }
+    }
+    history->made_before = newest;
+    tag->history = newest = history;
+}
+
 void forget_histories(void) {
     while (newest) {
         struct slot_history *history = newest;

@@ -291,6 +291,28 @@ Test(mirrors, no_child_passes_to_its_parents_next_stay) {
     }
 }
 
+static void bring_back_the_ship(entreg_worker *worker, entreg_handle handle, void *payload,
+                                void *status) {
+    (void)payload;
+    if (handle == TURRET) {
+        *(entreg_status *)status = entreg_reserve_exact(worker, SHIP, NULL);
+    }
+}
+
+Test(mirrors, a_deterministic_finalizer_finds_the_slots_before_it_free) {
+    entreg_status status = ENTREG_INVALID;
+    entreg_pool_config config = PLAIN;
+    config.finalize = bring_back_the_ship;
+    config.context = &status;
+    const struct world world = open_in_mode(1, config);
+    arrive(&world, SHIP);
+    arrive(&world, TURRET);
+    ASSERT_OK(entreg_pool_clear(world.worker, world.pool));
+    await_recycling(&world, world.pool, 0);
+    ASSERT_OK(status);
+    close_world(&world);
+}
+
 Test(mirrors, a_link_finds_its_target_again) {
     const struct world world = open_world(PLAIN);
     entreg_link link = {0};
