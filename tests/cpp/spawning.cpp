@@ -202,7 +202,7 @@ void a_mirror_takes_a_handle_again_and_issues_none() {
     for (int stay = 0; stay < 2; stay++) {
         auto slot = mirror.reserve_exact(guest, id);
         CHECK(slot.emplace() && slot.publish(guest) == ENTREG_OK && counted::instances == 1);
-        CHECK(guest.kill(id) == ENTREG_OK && guest.tick(0) == ENTREG_OK && counted::instances == 0);
+        CHECK(guest.kill(id) && guest.tick(0) == ENTREG_OK && counted::instances == 0);
     }
 }
 
