@@ -174,6 +174,15 @@ static void call_trim(void) {
     CHECK(bytes != 0 || trial.steps >= trial.stop_at); /* Only the others can leave it nothing. */
 }
 
+static void call_visit_mirror(void) {
+    const entreg_pool_config config = {
+        .tag = ENTREG_MAX_TAG, .capacity = 3, .parents = true, .mirror = true};
+    trial.phase = SETTING_UP;
+    CHECK_OK(entreg_pool_create(world.registry, &config, &world.mirror));
+    trial.phase = WATCHING;
+    visit_mirror(world.stopped, 0);
+}
+
 static void call_attach_and_detach(void) {
     CHECK(entreg_attach(world.registry, "late", &world.late) == ENTREG_OK);
     CHECK(entreg_detach(world.late) == ENTREG_OK);
@@ -218,6 +227,7 @@ const struct call calls[] = {
     {"hold_pool, next_held and held", call_hold_pool, FEATURED | PLAIN, false},
     {"drop_pool", call_drop_pool, FEATURED | PLAIN, false},
     {"trim", call_trim, FEATURED | PLAIN, false},
+    {"a stay in a mirror", call_visit_mirror, PLAIN, false},
     {"collect", call_collect, SMALL | STEALING, false},
     {"tick", call_tick, SMALL | STEALING, true},
     {"drain", call_drain, SMALL, true},

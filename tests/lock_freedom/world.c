@@ -138,10 +138,25 @@ void audit_ledger(void) {
 
 /* ---- What the others do meanwhile ---- */
 
+void visit_mirror(entreg_worker *worker, uint32_t index) {
+    const entreg_handle handle = UINT64_C(1) << 36 | index << 10 | ENTREG_MAX_TAG;
+    const entreg_status status = entreg_reserve_exact(worker, handle, NULL);
+    CHECK(status == ENTREG_OK || (index == 0 && status != ENTREG_INVALID));
+    if (status == ENTREG_OK) {
+        CHECK_OK(entreg_set_parent(worker, handle, handle));
+        CHECK_OK(entreg_publish(worker, handle));
+        CHECK_OK(entreg_kill(worker, handle));
+    }
+}
+
 void others_work(void) {
     entreg_worker *worker;
     CHECK(entreg_attach(world.registry, "passer-by", &worker) == ENTREG_OK);
-    for (int round = 0; round < 2; round++) {
+    for (uint32_t round = 0; round < 2; round++) {
+        if (world.mirror) {
+            visit_mirror(worker, 0);
+            visit_mirror(worker, 1 + round);
+        }
         const entreg_section section = entreg_enter(worker);
         const entreg_handle own[] = {spawn(worker), spawn(worker), spawn(worker), reserve(worker)};
         record(own[3], false);

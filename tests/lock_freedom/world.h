@@ -13,7 +13,7 @@ enum { DELAY_NS = 10, ZONE = 7, SNAPSHOT_ROOM = 2048 };
 /* Entities that the stopped worker and the others both go for. */
 extern struct world {
     entreg_registry *registry;
-    entreg_pool *pool;
+    entreg_pool *pool, *mirror; /* Only one call makes the second. */
     entreg_worker *stopped, *other, *late;
     entreg_handle target, held, reserved, child, spawned[3];
     entreg_pool_hold *pool_hold;
@@ -47,6 +47,9 @@ entreg_handle reserve(entreg_worker *worker);
 
 /** Imports the world's snapshot, and publishes its entities. */
 void import(entreg_worker *worker);
+
+/** Gives a handle one stay in the mirror, as its own parent, unless its slot is in use. */
+void visit_mirror(entreg_worker *worker, uint32_t index);
 
 /** Checks the payload of each entity in the hold. */
 void check_held(const entreg_pool_hold *hold);
