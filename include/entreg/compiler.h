@@ -29,11 +29,23 @@
 
 /* gcc drops calls to a function that only prefetches, because it sees no effect in them. The empty
  * asm statement is an effect that it must keep. */
-#define ENTREG_PREFETCH_FOR_(address, writing)                                                     \
+#define ENTREG_PREFETCH_(address)                                                                  \
     do {                                                                                           \
-        __builtin_prefetch(address, writing);                                                      \
+        __builtin_prefetch(address);                                                               \
         __asm__ volatile("");                                                                      \
     } while (0)
+
+#if defined(__x86_64__) && !defined(__ILP32__)
+/* By default compilers prefetch only for reading, and the write must then ask the other cores for
+ * the line again. Intel's processors before Broadwell ignore this instruction. */
+#define ENTREG_PREFETCH_TO_WRITE_(address) __asm__ volatile("prefetchw %a0" : : "p"(address))
+#else
+#define ENTREG_PREFETCH_TO_WRITE_(address)                                                         \
+    do {                                                                                           \
+        __builtin_prefetch(address, 1);                                                            \
+        __asm__ volatile("");                                                                      \
+    } while (0)
+#endif
 
 #ifdef __cplusplus
 extern "C" { /* In here g++ does not warn of old-style casts. */
@@ -59,10 +71,13 @@ static ENTREG_ALWAYS_INLINE_ bool entreg_replace32_(uint32_t *word, uint32_t exp
 }
 
 static ENTREG_ALWAYS_INLINE_ uint32_t entreg_lowest_bit_(uint64_t bits) {
-#if defined(__clang__) && __clang_major__ < 16 && defined(__x86_64__) && !defined(__BMI__)
-    /* These versions choose bsf, which is slow on AMD's processors. This is tzcnt where that
-     * exists. */
-    __asm__("rep bsf %0, %0" : "+r"(bits) : : "cc");
+#if defined(__x86_64__) && !defined(__BMI__)
+    /* This is tzcnt where that exists. For the builtin, clang 15 chooses bsf, which is slow on
+     * AMD's processors, and gcc adds two instructions. */
+    __asm__("rep bsf {%1, %0|%0, %1}" : "=r"(bits) : "r"(bits) : "cc");
+    if (bits > 63) {
+        __builtin_unreachable();
+    }
     return (uint32_t)bits;
 #else
     return (uint32_t)__builtin_ctzll(bits);
@@ -92,11 +107,11 @@ static ENTREG_ALWAYS_INLINE_ uint32_t entreg_lowest_bit_(uint64_t bits) {
 #define ENTREG_STORE32_(word, value) (ENTREG_RELEASE_FENCE_(), ENTREG_POKE32_(word, value))
 
 #if defined(_M_ARM64) || defined(_M_ARM64EC)
-#define ENTREG_PREFETCH_FOR_(address, writing) __prefetch((void *)(address))
+#define ENTREG_PREFETCH_(address) __prefetch((void *)(address))
 #define ENTREG_ACQUIRE_FENCE_() __dmb(_ARM64_BARRIER_ISHLD)
 #define ENTREG_RELEASE_FENCE_() __dmb(_ARM64_BARRIER_ISH)
 #else
-#define ENTREG_PREFETCH_FOR_(address, writing) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#define ENTREG_PREFETCH_(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
 /* On x86 every load acquires and every store releases, so only the compiler has to be held back. */
 #define ENTREG_ACQUIRE_FENCE_() _ReadWriteBarrier()
 #define ENTREG_RELEASE_FENCE_() _ReadWriteBarrier()
@@ -138,7 +153,7 @@ static __forceinline uint32_t entreg_lowest_bit_(uint64_t bits) {
 #define ENTREG_ALWAYS_INLINE_ inline
 #define ENTREG_UNREACHABLE_() ((void)0)
 #define ENTREG_LIKELY_(condition) (condition)
-#define ENTREG_PREFETCH_FOR_(address, writing) ((void)(address))
+#define ENTREG_PREFETCH_(address) ((void)(address))
 
 #if defined(__cplusplus)
 #include <atomic>
@@ -178,6 +193,8 @@ static inline uint32_t entreg_lowest_bit_(uint64_t bits) {
 
 #endif
 
-#define ENTREG_PREFETCH_(address) ENTREG_PREFETCH_FOR_(address, 0)
+#ifndef ENTREG_PREFETCH_TO_WRITE_
+#define ENTREG_PREFETCH_TO_WRITE_(address) ENTREG_PREFETCH_(address)
+#endif
 
 #endif

@@ -17,6 +17,9 @@ ENTREG_API entreg_status entreg_spawn_in_full_(entreg_worker *worker, entreg_poo
                                                const void *init, size_t size, entreg_handle *out);
 ENTREG_API entreg_status entreg_kill_in_full_(entreg_worker *worker, entreg_handle handle);
 
+/* Makes the next tick look at the zone and the family of a slot that an inline kill has ended. */
+ENTREG_API void entreg_tell_of_death_(const entreg_pool *pool, uint32_t index);
+
 static ENTREG_ALWAYS_INLINE_ const entreg_worker_start_ *
 entreg_start_of_(const entreg_worker *worker) {
     return (const entreg_worker_start_ *)(const void *)worker;
@@ -33,6 +36,12 @@ static ENTREG_ALWAYS_INLINE_ void entreg_count_(uint64_t *counter) {
 }
 
 /* ---- Spawning ---- */
+
+static ENTREG_ALWAYS_INLINE_ char *entreg_payload_of_(const entreg_pool *pool,
+                                                      entreg_handle handle) {
+    return entreg_table_of_(pool)->payloads +
+           entreg_handle_index(handle) * entreg_table_of_(pool)->stride;
+}
 
 /* A spawn that has its slot. */
 typedef struct entreg_birth_ {
@@ -53,7 +62,10 @@ entreg_begin_spawn_(const entreg_worker *worker, const entreg_pool *pool, entreg
         (spawns.births && !ENTREG_LIKELY_((uintptr_t)spawns.births->at < spawns.births->limit))) {
         return false;
     }
-    birth->handle = *spawns.stock->next++;
+    const entreg_handle *const next = spawns.stock->next++;
+    /* A processor may drop most of a burst of prefetches, so each spawn makes one. */
+    ENTREG_PREFETCH_TO_WRITE_(entreg_payload_of_(pool, next[ENTREG_SPAWNS_AHEAD_]));
+    birth->handle = *next;
     birth->births = spawns.births;
     entreg_count_((uint64_t *)(void *)(cache + ENTREG_SPAWN_COUNT_OFFSET_));
     return true;
@@ -88,7 +100,7 @@ static ENTREG_ALWAYS_INLINE_ entreg_status entreg_spawn_as_(size_t size, entreg_
                         entreg_begin_spawn_(worker, pool, &birth))) {
         return entreg_spawn_in_full_(worker, pool, init, size, out);
     }
-    char *const payload = table->payloads + entreg_handle_index(birth.handle) * table->stride;
+    char *const payload = entreg_payload_of_(pool, birth.handle);
 #if defined(__SANITIZE_THREAD__)
     /* gcc's ThreadSanitizer does not see a wide copy that the compiler expands inline. */
     const volatile size_t unknown_size = size;
@@ -115,7 +127,7 @@ static ENTREG_ALWAYS_INLINE_ entreg_status entreg_kill_prepared_(const entreg_ki
     }
     uint32_t *const word = kills->words + place;
     /* An atomic operation does not start its cache miss ahead of time, but a prefetch does. */
-    ENTREG_PREFETCH_FOR_(word, 1);
+    ENTREG_PREFETCH_TO_WRITE_(word);
     entreg_tail_ *const tail = kills->tail;
     uint32_t *const entry = tail->at;
     if (!ENTREG_LIKELY_(generation < kills->last_generation && (uintptr_t)entry < tail->limit &&
@@ -127,9 +139,13 @@ static ENTREG_ALWAYS_INLINE_ entreg_status entreg_kill_prepared_(const entreg_ki
     if (!ENTREG_LIKELY_(entreg_replace32_(word, generation, generation + kills->dead_state))) {
         return ENTREG_STALE;
     }
-    ENTREG_POKE32_(entry, (uint32_t)place + kills->first_index);
+    const uint32_t index = (uint32_t)place + kills->first_index;
+    ENTREG_POKE32_(entry, index);
     tail->at = entry + 1;
     entreg_count_(kills->count);
+    if (!ENTREG_LIKELY_(!kills->to_tell)) {
+        entreg_tell_of_death_(kills->to_tell, index);
+    }
     return ENTREG_OK;
 }
 

@@ -40,7 +40,7 @@ ENTREG_INLINE void *entreg_resolve(entreg_section section, const entreg_pool *po
                                    entreg_handle handle) {
     const entreg_table_ *table = entreg_table_of_(pool);
     const uint64_t index = entreg_place_(handle, table->first_handle);
-    if (!ENTREG_IS_OPEN_(section, pool) || !ENTREG_LIKELY_(index < table->capacity) ||
+    if (!ENTREG_IS_OPEN_(section, pool) || !ENTREG_LIKELY_(index < table->places) ||
         !entreg_word_matches_(entreg_word_(pool, (size_t)index), handle)) {
         return NULL;
     }
@@ -50,7 +50,7 @@ ENTREG_INLINE void *entreg_resolve(entreg_section section, const entreg_pool *po
 ENTREG_INLINE entreg_view entreg_view_of(entreg_section section, const entreg_pool *pool) {
     const entreg_table_ *table = entreg_table_of_(pool);
     const entreg_view view = {
-        section, pool, table->payloads, table->stride, table->first_handle, table->capacity};
+        section, pool, table->payloads, table->stride, table->first_handle, table->places};
     return view;
 }
 
@@ -65,7 +65,7 @@ ENTREG_INLINE void *entreg_view_resolve(const entreg_view *view, entreg_handle h
 
 ENTREG_INLINE bool entreg_is_alive(const entreg_pool *pool, entreg_handle handle) {
     const uint64_t index = entreg_place_(handle, entreg_table_of_(pool)->first_handle);
-    return index < entreg_table_of_(pool)->capacity &&
+    return index < entreg_table_of_(pool)->places &&
            entreg_word_(pool, (size_t)index) == (uint32_t)(handle >> 36);
 }
 
@@ -76,37 +76,53 @@ ENTREG_INLINE entreg_iter entreg_iterate(entreg_section section, const entreg_po
                               section,       pool,
                               NULL,          table->payloads,
                               table->stride, entreg_handle_tag(table->first_handle),
-                              {0, 0, first}, end};
+                              end,           {0, 0, first},
+                              NULL,          NULL};
     return iter;
 }
 
-ENTREG_INLINE bool entreg_next(entreg_iter *iter) {
-    const entreg_pool *pool = iter->pool_;
-    while (ENTREG_IS_OPEN_(iter->section_, pool)) {
+/* In a pass over a zone, a span's `bits` is only a count of the members from `base` on. */
+static ENTREG_ALWAYS_INLINE_ bool entreg_next_member_(entreg_iter *iter) {
+    while (ENTREG_IS_OPEN_(iter->section_, iter->pool_)) {
         if (!ENTREG_LIKELY_(iter->span_.bits != 0)) {
-            iter->span_ = iter->members_ ? entreg_member_span_(pool, iter->span_.next)
-                                         : entreg_slot_span_(pool, iter->span_.next, iter->end_);
+            iter->span_ = entreg_member_span_(iter->pool_, iter->span_.next);
             if (iter->span_.bits == 0) {
                 break;
             }
         }
-        size_t index = iter->span_.base + entreg_lowest_bit_(iter->span_.bits);
-        iter->span_.bits &= iter->span_.bits - 1;
-
-        bool lives;
-        if (iter->members_) {
-            iter->handle = iter->members_[index];
-            index = entreg_handle_index(iter->handle);
-            lives = entreg_word_matches_(entreg_word_(pool, index), iter->handle);
-        } else {
-            /* The word was live when the span was made, so it is not 0. */
-            const uint32_t word = entreg_word_(pool, index);
-            iter->handle =
-                (uint64_t)(word & ~ENTREG_WORD_DYING_) << 36 | (uint64_t)index << 10 | iter->tag_;
-            lives = word < ENTREG_WORD_DEAD_;
-        }
-        if (ENTREG_LIKELY_(lives)) {
+        iter->span_.bits--;
+        iter->handle = iter->members_[iter->span_.base++];
+        const size_t index = entreg_handle_index(iter->handle);
+        if (entreg_word_matches_(entreg_word_(iter->pool_, index), iter->handle)) {
             iter->payload = entreg_not_null_(iter->payloads_ + index * iter->stride_);
+            return true;
+        }
+    }
+    return false;
+}
+
+ENTREG_INLINE bool entreg_next(entreg_iter *iter) {
+    if (iter->members_) {
+        return entreg_next_member_(iter);
+    }
+    while (ENTREG_IS_OPEN_(iter->section_, iter->pool_)) {
+        if (!ENTREG_LIKELY_(iter->span_.bits != 0)) {
+            iter->span_ = entreg_slot_span_(iter->pool_, iter->span_.next, iter->end_);
+            if (iter->span_.bits == 0) {
+                break;
+            }
+            iter->span_words_ = entreg_words_of_(iter->pool_) + iter->span_.base;
+            iter->span_payloads_ = iter->payloads_ + iter->span_.base * iter->stride_;
+        }
+        const size_t step = entreg_lowest_bit_(iter->span_.bits);
+        iter->span_.bits &= iter->span_.bits - 1;
+        /* [publish] As in entreg_word_. The word was live when the span was made, so it is not 0.
+         */
+        const uint32_t word = ENTREG_LOAD32_(iter->span_words_ + step);
+        if (ENTREG_LIKELY_(word < ENTREG_WORD_DEAD_)) {
+            iter->handle = (uint64_t)(word & ~ENTREG_WORD_DYING_) << 36 |
+                           (uint64_t)(iter->span_.base + step) << 10 | iter->tag_;
+            iter->payload = entreg_not_null_(iter->span_payloads_ + step * iter->stride_);
             return true;
         }
     }

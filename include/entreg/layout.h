@@ -29,17 +29,20 @@ typedef struct entreg_table_ {
     char *payloads;
     size_t stride;
     entreg_handle first_handle; /* that of slot 0 at generation 1 */
-    uint32_t capacity;
+    uint64_t places;            /* the capacity, as wide as the result of entreg_place_ */
     char *caches;
     const void *registry;
     size_t inline_size; /* its payload_size, or SIZE_MAX if it has columns, which a spawn zeroes */
     const entreg_handle *members; /* the blocks of the zones' members, or NULL */
+    uint32_t capacity;
 } entreg_table_;
 
 /* The library prepares the rest for a worker that is in a section, once it has made all the other
  * checks. It prepares nothing in a checked build, or for a sanitizer that it must inform. */
 
-/* The handles that the next spawns will issue. */
+/* The handles that the next spawns will issue. A spawn prefetches the payload of the one that is
+ * ENTREG_SPAWNS_AHEAD_ further on, so the last handle is repeated that often after `end`. */
+#define ENTREG_SPAWNS_AHEAD_ 6
 typedef struct entreg_stock_ {
     const entreg_handle *next, *end;
 } entreg_stock_;
@@ -65,6 +68,7 @@ typedef struct entreg_kills_ {
     uint64_t *count;
     const uint64_t *delay_ns;
     uint64_t prepared_delay_ns;
+    const entreg_pool *to_tell; /* the pool, if its zones or families must learn of each death */
     uint32_t first_index, last_generation;
     uint32_t dead_state; /* what the kill adds to the word */
 } entreg_kills_;

@@ -123,9 +123,10 @@ typedef struct entreg_iter {
     const entreg_handle *members_;
     char *payloads_;
     size_t stride_;
-    uint32_t tag_;
+    uint32_t tag_, end_;
     entreg_span_ span_;
-    uint32_t end_;
+    const uint32_t *span_words_;
+    char *span_payloads_;
 } entreg_iter;
 
 /** Returns the pool's extent: every slot that has ever been used has an index below it. */

@@ -268,7 +268,7 @@ ENTREG_INLINE entreg_status entreg_pool_set_callbacks(entreg_pool *pool,
  *  It returns 0 if the pool has `prefault`, if the system cannot give pages back, if a custom
  *  allocator has no `discard`, or if another trim of the pool or a deterministic tick is under way.
  *  A deterministic mirror keeps its pages too. On Windows, the default allocator keeps the per-slot
- *  tables. A journal gives back its own spare pages in the next tick. */
+ *  tables. A journal and the lists of children give back their spare pages in the next tick. */
 ENTREG_API size_t entreg_pool_trim(entreg_worker *worker, entreg_pool *pool);
 
 /** Kills and finalizes every entity that is published or that entreg_publish_at_tick has handed

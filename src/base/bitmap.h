@@ -5,7 +5,7 @@
 #include "base/sync.h"
 
 static ALWAYS_INLINE bool bitmap_has(const atomic64 *words, uint32_t bit, memory_order order) {
-    return (sync_load(&words[bit / 64], order) & bit_at(bit)) != 0;
+    return (sync_load(&words[bit / 64], order) >> bit % 64 & 1) != 0;
 }
 
 /** It reads first, so that a bit that is usually set costs no contended write. The order is RELAXED

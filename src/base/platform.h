@@ -23,7 +23,7 @@ enum { DEFAULT_PAYLOAD_ALIGN = _Alignof(max_align_t) };
 
 #define ALWAYS_INLINE ENTREG_ALWAYS_INLINE_
 #define PREFETCH(address) ENTREG_PREFETCH_(address)
-#define PREFETCH_TO_WRITE(address) ENTREG_PREFETCH_FOR_(address, 1)
+#define PREFETCH_TO_WRITE(address) ENTREG_PREFETCH_TO_WRITE_(address)
 
 #if defined(ENTREG_GNU_C_)
 #define NEVER_INLINE __attribute__((noinline))

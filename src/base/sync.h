@@ -28,6 +28,9 @@ static ALWAYS_INLINE bool must_tell_sanitizer(void) {
     return (TELL_TSAN && under_tsan()) || under_asan();
 }
 
+/* Compiles an inline call twice, so that the usual copy has none of the tests for sanitizers. */
+#define WITH_OR_WITHOUT_SANITIZER(call) (must_tell_sanitizer() ? (call) : (call))
+
 static ALWAYS_INLINE void before_write(const void *word, memory_order order) {
     if (TELL_TSAN && order != memory_order_relaxed && order != memory_order_acquire &&
         under_tsan()) {

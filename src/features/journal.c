@@ -26,20 +26,6 @@ void er_journal_reset(struct journal *journal) {
     journal->restored = 2;
 }
 
-bool er_journal_has_work(const struct journal *journal) {
-    return journal->born.count != 0 || journal->died.count != 0 || journal->restored != 0 ||
-           /* [active] Unchecked: see er_journal_ask_for_trim. */
-           sync_load(&journal->trim_wanted, SEQ_CST) != 0;
-}
-
-/* A trim may overlap a tick, and so cannot touch the lists itself. */
-void er_journal_ask_for_trim(struct journal *journal) {
-    /* [active] Unchecked: a tick that missed this would keep the lists' spare pages, but no
-     * scenario has the hundreds of entities that fill a page. */
-    sync_store(&journal->trim_wanted, 1, SEQ_CST);
-    activate_table(&journal->slots->table);
-}
-
 void er_journal_read(const struct journal *journal, entreg_journal *out) {
     memset(out, 0, sizeof *out); /* A later release may put a field in the padding. */
     out->born = journal->born.handles;
@@ -102,24 +88,20 @@ static void list_births(struct journal *journal) {
     set_count(&journal->born, end);
 }
 
-static void discard_spare_pages(struct pages *pages, struct journal_list *list) {
-    const struct page_range spare =
-        er_whole_pages(pages, list->handles + list->count, list->handles + list->most);
-    if (spare.first < spare.end) {
-        er_discard(pages, spare, ANY_CONTENTS);
-    }
-    list->most = list->count;
-}
-
 void er_journal_write(struct journal *journal, struct log_range corpses) {
     journal->restored -= journal->restored != 0;
     list_deaths(journal, corpses);
     list_births(journal);
-    if (flag_is_set(&journal->trim_wanted)) {
-        sync_store(&journal->trim_wanted, 0, RELAXED);
-        discard_spare_pages(&journal->slots->table.pages, &journal->born);
-        discard_spare_pages(&journal->slots->table.pages, &journal->died);
-    }
+}
+
+static void trim_list(struct pages *pages, struct journal_list *list) {
+    er_discard_between(pages, list->handles + list->count, list->handles + list->most);
+    list->most = list->count;
+}
+
+void er_journal_trim(struct journal *journal) {
+    trim_list(&journal->slots->table.pages, &journal->born);
+    trim_list(&journal->slots->table.pages, &journal->died);
 }
 
 void er_journal_forget(const struct journal *journal, const uint32_t *indexes, uint32_t count) {

@@ -24,8 +24,8 @@ struct journal {
     struct slots *slots; /* NULL in a pool with no journal */
     struct log *births;  /* one for each worker id */
     uint64_t *listed;    /* a bit for each living entity or corpse whose birth is in some journal */
-    _Alignas(CACHE_LINE) atomic64 trim_wanted;
-    struct journal_list born, died;
+    _Alignas(CACHE_LINE) struct journal_list born;
+    struct journal_list died;
     uint32_t restored; /* how many more journals say so, the present one included */
 };
 
@@ -55,7 +55,9 @@ static inline bool journal_has_births_in(const struct journal *journal, uint32_t
 }
 
 /** Whether the next tick has anything to do here, apart from births and deaths. */
-bool er_journal_has_work(const struct journal *journal);
+static inline bool journal_has_work(const struct journal *journal) {
+    return journal->born.count != 0 || journal->died.count != 0 || journal->restored != 0;
+}
 
 /** Makes a tick's journal. `corpses` are those whose delay it has just started, in slot order. */
 void er_journal_write(struct journal *journal, struct log_range corpses);
@@ -63,8 +65,8 @@ void er_journal_write(struct journal *journal, struct log_range corpses);
 /** Call it when corpses have become DEAD. */
 void er_journal_forget(const struct journal *journal, const uint32_t *indexes, uint32_t count);
 
-/** Makes the next tick give back the lists' spare pages. */
-void er_journal_ask_for_trim(struct journal *journal);
+/** For the tick: discards the lists' spare pages. */
+void er_journal_trim(struct journal *journal);
 
 void er_journal_read(const struct journal *journal, entreg_journal *out);
 

@@ -104,7 +104,7 @@ void er_lane_prepare(const struct lanes *lanes, struct lane *lane) {
     }
     er_prefetch_slots(&table->pages, indexes, count);
     lane->prepared_count = count;
-    lane->stock.end = lane->prepared + count;
+    lane->stock = make_stock(lane->prepared, count);
 }
 
 /** Frees the slots beyond a quota that was lowered, and the nodes that spawns have used up. */

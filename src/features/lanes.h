@@ -34,7 +34,7 @@ struct lane {
     uint32_t quota;
     bool quota_set;    /* the quota came from entreg_set_quota, not from the configuration */
     atomic64 spawning; /* a flag, with which a checked build finds two workers in the lane */
-    entreg_handle prepared[PREPARED_SPAWNS];
+    entreg_handle prepared[PREPARED_SPAWNS + ENTREG_SPAWNS_AHEAD_];
 };
 
 struct lanes {

@@ -18,7 +18,21 @@ void er_parents_carve(struct parents *parents, struct families *families, struct
                                      &parents->changed});
 }
 
+void er_parents_carve_unzeroed(struct parents *parents, struct arena *arena) {
+    parents->blocks = carve(arena, parents->table->shared.capacity + 1, sizeof *parents->blocks);
+}
+
 /* ---- Requests ---- */
+
+void er_parents_on_recycle(const struct parents *parents, const uint32_t *indexes, uint32_t count) {
+    atomic64 *const requests = parents->requests;
+    for (uint32_t at = 0; at < count; at++) {
+        /* Read first, so that a pool in which few entities have parents touches few pages. */
+        if (UNLIKELY(sync_load(&requests[indexes[at]], RELAXED) != 0)) {
+            sync_store(&requests[indexes[at]], 0, RELAXED);
+        }
+    }
+}
 
 bool er_could_be_parent(const struct families *families, entreg_handle parent) {
     const struct parents *parents = parents_of_slot(families, parent);
@@ -34,18 +48,10 @@ entreg_status er_parents_request(struct parents *parents, entreg_handle child,
     if (home && (home->is_mirror ? !exists(home, parent) : is_unissued(home, parent))) {
         return ENTREG_WAITING;
     }
-    atomic64 *request = &parents->requests[entreg_handle_index(child)];
-    if (is_lockstep(parents->table)) {
-        sync_raise(request, ~parent);
-    } else {
-        /* [parent] Pairs with take_change. */
-        sync_store(request, ~parent, RELEASE);
-    }
-    bitmap_add(&parents->ever_requested, 0, RELAXED);
+    parents_leave_request(parents, entreg_handle_index(child), parent);
     if (UNLIKELY(is_reserved(word_state(peek_word(parents->table, entreg_handle_index(child)))))) {
         requests_add(&parents->imported, parents->table, entreg_handle_index(child));
     }
-    parents_note_change(parents, entreg_handle_index(child));
     if (home && UNLIKELY(home->is_mirror)) { /* A tick may have seen the parent's end meanwhile. */
         er_await_next_tick(home, entreg_handle_index(parent));
     }
@@ -61,7 +67,7 @@ void er_parents_weaken(struct parents *parents, uint32_t index) {
 }
 
 bool er_parents_forget_departed(struct parents *parents, uint32_t index) {
-    /* [parent] Pairs with er_parents_request, as in take_change. */
+    /* [parent] Pairs with parents_leave_request, as in take_requests_in. */
     const uint64_t request = sync_load(&parents->requests[index], ACQUIRE);
     const entreg_handle parent = effective_parent(&parents->nodes[index], request);
     const struct parents *home = request != 0 ? parents_of_slot(parents->families, parent) : NULL;
@@ -73,147 +79,25 @@ bool er_parents_forget_departed(struct parents *parents, uint32_t index) {
     return request != 0;
 }
 
-/* ---- The tick ---- */
-
-/* What the tick has found in a slot. */
-struct change {
-    uint32_t word;
-    uint64_t request;
-};
-
-static struct change take_change(const struct parents *parents, uint32_t index) {
-    struct change change = {read_word(parents->table, index), 0};
-    atomic64 *request = &parents->requests[index];
-    if (word_is_live(change.word) && sync_load(request, RELAXED) != 0) {
-        /* [parent] Pairs with er_parents_request. Without it a parent that is new could seem to be
-         * dead. */
-        change.request = sync_swap(request, 0, ACQUIRE);
-    }
-    return change;
-}
-
-static void apply_change(struct parents *parents, uint32_t index, struct change change) {
-    struct family_node *node = &parents->nodes[index];
-    const uint32_t generation = word_generation(change.word);
-    if (node_is_in_use(parents, index) &&
-        !exists(parents->table, make_handle(parents->table->tag, index, node->generation))) {
-        assign_node(parents, index, 0);
-    }
-    if (change.request != 0) {
-        assign_node(parents, index, generation);
-        set_parent(parents, node, effective_parent(node, change.request), PARENT_KEPT);
-        join_parent(parents->families, (struct node_name){parents->table->tag, index});
-    }
-}
-
-/** Starts to fetch the nodes that a change to this slot will write. */
-static void prefetch_relatives(const struct parents *parents, uint32_t index, uint64_t request) {
-    const struct families *families = parents->families;
-    const entreg_handle parent = requested_parent(request);
-    const struct parents *other = request != 0 ? parents_of_slot(families, parent) : NULL;
-    if (other) {
-        PREFETCH(word_at(other->table, entreg_handle_index(parent)));
-        PREFETCH_TO_WRITE(node_at(families, name_of(parent)));
-    }
-    if (node_is_in_use(parents, index)) {
-        UNROLL_4
-        for (enum family_link link = FIRST_CHILD; link < FAMILY_LINKS; link++) {
-            const struct node_name name = linked(&parents->nodes[index], link);
-            PREFETCH_TO_WRITE((const void *)((uintptr_t)families->pools[name.tag].nodes +
-                                             (name.index & ~IS_FIRST) * sizeof *parents->nodes));
-        }
-    }
-}
-
-void er_parents_apply(struct parents *parents) {
-    struct request_taker changed;
-    /* Each step goes through a whole batch, so that its cache misses overlap. The atomic operations
-     * come first, because each waits for all earlier writes. */
-    FOR_EACH_BATCH(changed, &parents->changed) {
-        for (uint32_t at = 0; at < changed.count; at++) {
-            PREFETCH(word_at(parents->table, changed.slots[at]));
-            PREFETCH_TO_WRITE(&parents->requests[changed.slots[at]]);
-            PREFETCH_TO_WRITE(&parents->nodes[changed.slots[at]]);
-        }
-        struct change changes[REQUEST_BATCH + LISTED_BITS_ROOM];
-        for (uint32_t at = 0; at < changed.count; at++) {
-            changes[at] = take_change(parents, changed.slots[at]);
-        }
-        for (uint32_t at = 0; at < changed.count; at++) {
-            prefetch_relatives(parents, changed.slots[at], changes[at].request);
-        }
-        for (uint32_t at = 0; at < changed.count; at++) {
-            apply_change(parents, changed.slots[at], changes[at]);
-        }
-    }
-}
-
-bool er_families_doom_orphans(struct families *families) {
-    bool any = false;
-    for (struct node_name name; (name = families->loose[ORPHANS]).tag != 0;) {
-        struct family_node *node = node_at(families, name);
-        struct parents *parents = families->pools[name.tag].parents;
-        if (node->fate == PARENT_DETACHED) {
-            leave_list(families, node);
-            set_parent(parents, node, ENTREG_NULL, PARENT_KEPT);
-        } else {
-            leave_family(families, node);
-            sorter_add(parents->doomed, name.index);
-            activate_table(parents->table);
-            any = true;
-        }
-    }
-    return any;
-}
-
-uint32_t er_parents_take_doomed(struct parents *parents, entreg_handle doomed[SORTED_ROOM]) {
-    uint32_t indexes[SORTED_ROOM];
-    const uint32_t count = er_sorter_take(parents->doomed, indexes);
-    for (uint32_t at = 0; at < count; at++) {
-        const uint32_t index = indexes[at];
-        PREFETCH_TO_WRITE(word_at(parents->table, index));
-        doomed[at] = make_handle(parents->table->tag, index, parents->nodes[index].generation);
-        assign_node(parents, index, 0);
-    }
-    return count;
-}
-
 /* ---- Questions ---- */
-
-/** The node that the last tick left for an entity, or NULL. It reads only a node that is in use,
- *  which no trim discards until a tick has seen its entity's death. */
-static ALWAYS_INLINE const struct family_node *find_node(const struct families *families,
-                                                         entreg_handle handle) {
-    const struct parents *parents = parents_of_slot(families, handle);
-    const uint32_t index = entreg_handle_index(handle);
-    return parents && node_is_in_use(parents, index) &&
-                   parents->nodes[index].generation == entreg_handle_generation(handle)
-               ? &parents->nodes[index]
-               : NULL;
-}
 
 entreg_handle er_parent_of(const struct families *families, entreg_handle child) {
     const struct family_node *node = find_node(families, child);
     return node ? visible_parent(node) : ENTREG_NULL;
 }
 
-/** Returns the handle of the child `*name`, and moves on to its next sibling. */
-static ALWAYS_INLINE entreg_handle pass_child(const struct families *families,
-                                              struct node_name *name) {
-    const struct family_node *node = node_at(families, *name);
-    const entreg_handle child = make_handle(name->tag, name->index, node->generation);
-    *name = linked(node, NEXT_SIBLING);
-    return child;
-}
-
 size_t er_children_of(const struct families *families, entreg_handle parent,
                       entreg_handle *children, size_t room) {
     const struct family_node *node = find_node(families, parent);
-    struct node_name next = node ? linked(node, FIRST_CHILD) : NO_NODE;
+    struct family_ref next = node ? first_block_of(node) : NO_BLOCK;
     entreg_handle few[FEW_NUMBERS];
     size_t count = 0;
-    while (next.tag != 0 && count < FEW_NUMBERS) {
-        few[count++] = pass_child(families, &next);
+    while (next.tag != 0 && count + BLOCK_CHILDREN <= FEW_NUMBERS) {
+        const struct child_block *block = block_at(families, next);
+        for (uint64_t places = block->places; places != 0;) {
+            few[count++] = pop_child(block, &places);
+        }
+        next = linked(block, NEXT);
     }
     if (next.tag == 0 && count <= room) {
         er_sort_few(children, few, count);
@@ -223,8 +107,10 @@ size_t er_children_of(const struct families *families, entreg_handle parent,
     for (size_t at = 0; at < count; at++) {
         er_lowest_offer(&lowest, few[at]);
     }
-    for (; next.tag != 0; count++) {
-        er_lowest_offer(&lowest, pass_child(families, &next));
+    for (; next.tag != 0; next = linked(block_at(families, next), NEXT)) {
+        for (uint64_t places = block_at(families, next)->places; places != 0; count++) {
+            er_lowest_offer(&lowest, pop_child(block_at(families, next), &places));
+        }
     }
     er_lowest_sort(&lowest);
     return count;

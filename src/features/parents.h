@@ -1,8 +1,9 @@
 /* Parents: any worker can request a change, and the tick carries it out.
  *
- * Each slot has a node, and a parent's children form a doubly linked list of nodes, across pools.
- * Only the holder of the `ticking` flag touches the nodes. A node names the entity that it
- * describes, so a slot's next entity inherits nothing, even if the slot is reused before the tick.
+ * Each slot has a node, and a parent's node starts a list of its children, across pools
+ * (parents_lists.h). Only the holder of the `ticking` flag touches these. A node names the entity
+ * that it describes, so a slot's next entity inherits nothing, even if the slot is reused before
+ * the tick.
  *
  * A tick has three steps:
  *  1. It visits the slots that have a request or a death. The children of the dead become
@@ -33,21 +34,37 @@ enum parent_fate {
     PARENT_DETACHED /* it lives in a pool that no longer has parents, so the tick frees the child */
 };
 
-/* A node of any pool. Tag 0 means none. */
-struct node_name {
+/* A node, a block or a list, in any pool. Tag 0 means no node or block. */
+struct family_ref {
     uint32_t tag, index;
 };
 
-enum family_link { FIRST_CHILD, NEXT_SIBLING, PREVIOUS, FAMILY_LINKS };
-
-/* It takes half a cache line. */
 struct family_node {
     entreg_handle parent;
-    uint32_t generation; /* of the entity that it describes, or 0 if it is unused */
-    uint32_t link_index[FAMILY_LINKS];
-    uint16_t link_tag[FAMILY_LINKS];
+    uint32_t generation;  /* of the entity that it describes, or 0 if it is unused */
+    uint32_t position;    /* its block and its place there, or 0 if it is in no list */
+    uint32_t first_index; /* with `first_tag`, the first block of its own children */
+    uint16_t first_tag;
     uint8_t fate;           /* an enum parent_fate */
     bool request_abandoned; /* it means something only while the request is weak */
+};
+
+enum { BLOCK_CHILDREN = 6 };
+enum block_link { NEXT, PREVIOUS, BLOCK_LINKS };
+
+/* It takes one cache line. */
+struct child_block {
+    entreg_handle children[BLOCK_CHILDREN];
+    uint32_t link_index[BLOCK_LINKS];
+    uint16_t link_tag[BLOCK_LINKS];
+    uint32_t places; /* a bit for each element of `children` that is in use; 0 in a free block */
+};
+
+struct family_counts {
+    uint32_t children;   /* the nodes with a parent that a snapshot would list */
+    uint32_t blocks;     /* the blocks that are in lists */
+    uint32_t last_block; /* blocks are numbered from 1, and those up to this are in lists or free */
+    uint32_t free_block; /* the first of a chain of the free ones, or 0 */
 };
 
 /* The lists of children that have no parent's node. Only a restore uses the second. */
@@ -56,10 +73,11 @@ enum { ORPHANS, RELINKING, LOOSE_LISTS };
 /* The registry's part. */
 struct families {
     const struct directory *directory;
-    struct node_name loose[LOOSE_LISTS];
+    struct family_ref loose[LOOSE_LISTS];
     /* For each tag. Read an entry only after finding the tag's table, or by a node's link. */
     struct family_pool {
         struct family_node *nodes;
+        struct child_block *blocks;
         struct parents *parents;
     } pools[TAGS];
 };
@@ -70,38 +88,38 @@ struct parents {
     struct slot_table *table;
     struct sorter *doomed;
     struct family_node *nodes;
+    struct child_block *blocks;
+    struct family_counts counts;
+    uint32_t most_blocks; /* no block after this and `last_block` was used since the last trim */
     /* For each slot. A call's request is the complement of the parent, so it has bit 63 set. A
      * *weak* request is the parent itself, so any call's request is greater and replaces it. An
      * import leaves weak requests, and a restore makes a request weak if it abandons the parent. 0
      * is no request. */
     atomic64 *requests;
-    uint32_t children; /* how many nodes have a parent that a snapshot would list */
-    uint64_t *in_use;  /* a bitmap of the nodes that describe an entity; no trim discards it */
+    uint64_t *in_use; /* a bitmap of the nodes that describe an entity; no trim discards it */
     struct requests changed;  /* slots with a request or a death that the tick has not yet seen */
     struct requests imported; /* slots that are, or were, reserved with a request */
     atomic64 ever_requested;  /* while it is 0, a restore need not look for requests */
 };
 
-/** `doomed` is a sorter that the tick may use. */
+/** `doomed` is a sorter that the tick may use. The memory that the second carves need not be
+ *  zeroed. */
 void er_parents_carve(struct parents *parents, struct families *families, struct slot_table *table,
                       struct sorter *doomed, struct arena *arena);
+void er_parents_carve_unzeroed(struct parents *parents, struct arena *arena);
 
 /** Tells the families of a pool's part, before others can find the pool. It may be NULL. */
 static inline void families_set_pool(struct families *families, uint32_t tag,
                                      struct parents *parents) {
-    families->pools[tag] = (struct family_pool){parents ? parents->nodes : NULL, parents};
+    families->pools[tag] = parents ? (struct family_pool){parents->nodes, parents->blocks, parents}
+                                   : (struct family_pool){0};
 }
 
 static ALWAYS_INLINE void parents_note_change(const struct parents *parents, uint32_t index) {
     requests_add(&parents->changed, parents->table, index);
 }
 
-static ALWAYS_INLINE void parents_on_recycle(const struct parents *parents, uint32_t index) {
-    /* Read first, so that a pool in which few entities have parents touches few pages. */
-    if (UNLIKELY(sync_load(&parents->requests[index], RELAXED) != 0)) {
-        sync_store(&parents->requests[index], 0, RELAXED);
-    }
-}
+void er_parents_on_recycle(const struct parents *parents, const uint32_t *indexes, uint32_t count);
 
 /** Whether `parent` is ENTREG_NULL, or could be issued by a pool that has parents. */
 bool er_could_be_parent(const struct families *families, entreg_handle parent);
@@ -110,6 +128,19 @@ bool er_could_be_parent(const struct families *families, entreg_handle parent);
  *  freed meanwhile. */
 entreg_status er_parents_request(struct parents *parents, entreg_handle child,
                                  entreg_handle parent);
+
+/** All that er_parents_request does if the child is alive, and the parent lives in no mirror. */
+static ALWAYS_INLINE void parents_leave_request(struct parents *parents, uint32_t child,
+                                                entreg_handle parent) {
+    if (is_lockstep(parents->table)) {
+        sync_raise(&parents->requests[child], ~parent);
+    } else {
+        /* [parent] Pairs with take_requests_in. */
+        sync_store(&parents->requests[child], ~parent, RELEASE);
+    }
+    bitmap_add(&parents->ever_requested, 0, RELAXED);
+    parents_note_change(parents, child);
+}
 
 /** For a deterministic tick, with the same precondition on the slot: makes its request weak. */
 void er_parents_weaken(struct parents *parents, uint32_t index);
@@ -121,19 +152,26 @@ bool er_parents_forget_departed(struct parents *parents, uint32_t index);
 /** The tick's first step. The caller is in a section. */
 void er_parents_apply(struct parents *parents);
 
-/** The second step. It returns whether anyone is doomed, and activates their pools. */
-bool er_families_doom_orphans(struct families *families);
+/** The second step. It activates the pools of the doomed. */
+void er_families_doom_orphans(struct families *families);
 
 /** For the third step: writes the next of the doomed, whom the caller must kill, and returns their
  *  number. Call it until that is 0. */
 uint32_t er_parents_take_doomed(struct parents *parents, entreg_handle doomed[SORTED_ROOM]);
 
+/** If most of the pool's blocks are free, this moves the others to the front, so that a copy need
+ *  not take the rest. Its time is in proportion to the blocks that were freed since it last did. */
+void er_parents_compact(struct parents *parents);
+
+/** For the tick: discards the pages after the last block. */
+void er_parents_trim(struct parents *parents);
+
 entreg_handle er_parent_of(const struct families *families, entreg_handle child);
 size_t er_children_of(const struct families *families, entreg_handle parent,
                       entreg_handle *children, size_t room);
 
-/* These two are in parents_validate.c. Each adds to `unlisted` the nodes that say that they are in
- * a list, less those that it finds in lists. For a whole registry that must come to 0. */
+/* These two are in parents_validate.c. Each adds to `unlisted` the nodes and blocks that should be
+ * in lists, less those that it finds there. For a whole registry that must come to 0. */
 void er_parents_validate(const struct parents *parents, uint64_t *unlisted, const char **problem);
 void er_families_validate(const struct families *families, uint64_t *unlisted,
                           const char **problem);

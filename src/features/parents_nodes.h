@@ -1,16 +1,8 @@
-/* The nodes of parents and children, and their lists. Only the holder of the `ticking` flag changes
- * them.
- *
- * The PREVIOUS link of a list's first node has the bit IS_FIRST, and names the parent's node. If
- * its tag is 0, its index names one of the loose lists. The link is all zeroes in a node that is in
- * no list. */
+/* The nodes of parents and children. Only the holder of the `ticking` flag changes them. */
 #ifndef ENTREG_PARENTS_NODES_H
 #define ENTREG_PARENTS_NODES_H
 
-#include "features/parents.h"
-
-#define IS_FIRST (UINT32_C(1) << 31)
-#define NO_NODE ((struct node_name){0, 0})
+#include "features/parents_lists.h"
 
 /* ---- Entities ---- */
 
@@ -21,6 +13,10 @@ static inline struct parents *parents_of_slot(const struct families *families,
     return table_of_slot(families->directory, handle)
                ? families->pools[entreg_handle_tag(handle)].parents
                : NULL;
+}
+
+static inline bool word_exists(uint32_t word) {
+    return (uint32_t)word_is_live(word) | (uint32_t)(word >= make_word(SLOT_RESERVED, 0));
 }
 
 /** Whether the entity is alive, dying or reserved. */
@@ -63,8 +59,8 @@ static inline entreg_handle effective_parent(const struct family_node *node, uin
 /** It changes no list. */
 static inline void set_parent(struct parents *parents, struct family_node *node,
                               entreg_handle parent, enum parent_fate fate) {
-    parents->children -= node->parent != ENTREG_NULL && node->fate != PARENT_DETACHED;
-    parents->children += parent != ENTREG_NULL && fate != PARENT_DETACHED;
+    parents->counts.children -= node->parent != ENTREG_NULL && node->fate != PARENT_DETACHED;
+    parents->counts.children += parent != ENTREG_NULL && fate != PARENT_DETACHED;
     node->parent = parent;
     node->fate = (uint8_t)fate;
 }
@@ -73,90 +69,27 @@ static inline bool node_is_in_use(const struct parents *parents, uint32_t index)
     return (parents->in_use[index / 64] & bit_at(index)) != 0;
 }
 
-/* ---- Links ---- */
-
-static inline struct node_name name_of(entreg_handle handle) {
-    return (struct node_name){entreg_handle_tag(handle), entreg_handle_index(handle)};
-}
-
-static inline struct family_node *node_at(const struct families *families, struct node_name name) {
-    return &families->pools[name.tag].nodes[name.index];
-}
-
-static inline struct node_name linked(const struct family_node *node, enum family_link link) {
-    return (struct node_name){node->link_tag[link], node->link_index[link]};
-}
-
-static inline void set_link(struct family_node *node, enum family_link link, struct node_name to) {
-    node->link_tag[link] = (uint16_t)to.tag;
-    node->link_index[link] = to.index;
-}
-
-static inline bool is_in_list(const struct family_node *node) {
-    return (node->link_tag[PREVIOUS] | node->link_index[PREVIOUS]) != 0;
-}
-
-/* A list is known by the PREVIOUS link of its first node. */
-
-static inline struct node_name children_list(struct node_name parent) {
-    return (struct node_name){parent.tag, parent.index | IS_FIRST};
-}
-
-static inline struct node_name loose_list(uint32_t number) {
-    return (struct node_name){0, number | IS_FIRST};
-}
-
-static inline struct node_name first_in(const struct families *families, struct node_name list) {
-    list.index &= ~IS_FIRST;
-    return list.tag != 0 ? linked(node_at(families, list), FIRST_CHILD)
-                         : families->loose[list.index];
-}
-
-/** Makes `node` follow `previous`, which is a node or a list. */
-static inline void set_successor(struct families *families, struct node_name previous,
-                                 struct node_name node) {
-    const enum family_link link = previous.index & IS_FIRST ? FIRST_CHILD : NEXT_SIBLING;
-    previous.index &= ~IS_FIRST;
-    if (previous.tag != 0) {
-        set_link(node_at(families, previous), link, node);
-    } else {
-        families->loose[previous.index] = node;
-    }
-}
-
-static inline void leave_list(struct families *families, struct family_node *node) {
-    if (is_in_list(node)) {
-        const struct node_name previous = linked(node, PREVIOUS);
-        const struct node_name next = linked(node, NEXT_SIBLING);
-        set_successor(families, previous, next);
-        if (next.tag != 0) {
-            set_link(node_at(families, next), PREVIOUS, previous);
-        }
-        set_link(node, PREVIOUS, NO_NODE);
-        set_link(node, NEXT_SIBLING, NO_NODE);
-    }
-}
-
-static inline void move_to_list(struct families *families, struct node_name list,
-                                struct node_name name) {
-    struct family_node *node = node_at(families, name);
-    leave_list(families, node);
-    const struct node_name first = first_in(families, list);
-    if (first.tag != 0) {
-        set_link(node_at(families, first), PREVIOUS, name);
-    }
-    set_link(node, NEXT_SIBLING, first);
-    set_link(node, PREVIOUS, list);
-    set_successor(families, list, name);
+/** The node that the last tick left for an entity, or NULL. It reads only a node that is in use,
+ *  which no trim discards until a tick has seen its entity's death. */
+static ALWAYS_INLINE const struct family_node *find_node(const struct families *families,
+                                                         entreg_handle handle) {
+    const struct parents *parents = parents_of_slot(families, handle);
+    const uint32_t index = entreg_handle_index(handle);
+    return parents && node_is_in_use(parents, index) &&
+                   parents->nodes[index].generation == entreg_handle_generation(handle)
+               ? &parents->nodes[index]
+               : NULL;
 }
 
 /* ---- Families ---- */
 
 /** Takes a node out of its list, and makes its children orphans. */
-static inline void leave_family(struct families *families, struct family_node *node) {
-    leave_list(families, node);
-    while (node->link_tag[FIRST_CHILD] != 0) {
-        move_to_list(families, loose_list(ORPHANS), linked(node, FIRST_CHILD));
+static inline void leave_family(struct parents *parents, uint32_t index) {
+    leave_list(parents, &parents->nodes[index]);
+    if (parents->nodes[index].first_tag != 0) {
+        er_families_move_all(parents->families,
+                             children_list((struct family_ref){parents->table->tag, index}),
+                             loose_list(ORPHANS));
     }
 }
 
@@ -165,7 +98,7 @@ static inline void leave_family(struct families *families, struct family_node *n
 static inline void assign_node(struct parents *parents, uint32_t index, uint32_t generation) {
     struct family_node *node = &parents->nodes[index];
     if (node->generation != generation) {
-        leave_family(parents->families, node);
+        leave_family(parents, index);
         node->generation = generation;
         set_parent(parents, node, ENTREG_NULL, PARENT_KEPT);
         uint64_t *in_use = &parents->in_use[index / 64];
@@ -174,20 +107,20 @@ static inline void assign_node(struct parents *parents, uint32_t index, uint32_t
 }
 
 /** Puts a child in the list of the parent that its node names, or among the orphans. */
-static inline void join_parent(struct families *families, struct node_name child) {
-    struct family_node *node = node_at(families, child);
+static inline void join_parent(struct parents *parents, uint32_t index) {
+    struct family_node *node = &parents->nodes[index];
     const entreg_handle parent = node->parent;
-    struct parents *parents = parents_of_slot(families, parent);
+    struct parents *other = parents_of_slot(parents->families, parent);
     if (parent == ENTREG_NULL) {
-        leave_list(families, node);
-    } else if (parents && exists(parents->table, parent)) {
-        assign_node(parents, entreg_handle_index(parent), entreg_handle_generation(parent));
+        leave_list(parents, node);
+    } else if (other && exists(other->table, parent)) {
+        assign_node(other, entreg_handle_index(parent), entreg_handle_generation(parent));
         /* In a restore, a dead child can have been in its own parent's slot. */
         if (node->parent == parent) {
-            move_to_list(families, children_list(name_of(parent)), child);
+            move_to_list(parents, index, children_list(ref_of(parent)));
         }
     } else {
-        move_to_list(families, loose_list(ORPHANS), child);
+        move_to_list(parents, index, loose_list(ORPHANS));
     }
 }
 

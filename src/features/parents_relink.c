@@ -11,36 +11,35 @@ static bool lost_parents(const struct families *families, entreg_handle handle) 
     return table && !parents_of_slot(families, handle) && exists(table, handle);
 }
 
-static void make_orphan(struct families *families, struct node_name child, enum parent_fate fate) {
-    struct family_node *node = node_at(families, child);
-    set_parent(families->pools[child.tag].parents, node, node->parent, fate);
-    move_to_list(families, loose_list(ORPHANS), child);
+static void make_orphan(struct parents *parents, uint32_t child, enum parent_fate fate) {
+    set_parent(parents, &parents->nodes[child], parents->nodes[child].parent, fate);
+    move_to_list(parents, child, loose_list(ORPHANS));
 }
 
-static void relink_child(struct families *families, struct node_name child) {
-    struct family_node *node = node_at(families, child);
+static void relink_child(struct parents *parents, uint32_t child) {
+    struct family_node *node = &parents->nodes[child];
     const entreg_handle parent = node->parent;
-    struct parents *parents = parents_of_slot(families, parent);
-    if (!parents) {
-        make_orphan(families, child,
-                    lost_parents(families, parent) ? PARENT_DETACHED : PARENT_KEPT);
+    struct parents *other = parents_of_slot(parents->families, parent);
+    if (!other) {
+        make_orphan(parents, child,
+                    lost_parents(parents->families, parent) ? PARENT_DETACHED : PARENT_KEPT);
         return;
     }
-    if (is_unissued(parents->table, parent)) {
-        make_orphan(families, child, PARENT_ABANDONED);
+    if (is_unissued(other->table, parent)) {
+        make_orphan(parents, child, PARENT_ABANDONED);
         return;
     }
-    set_parent(families->pools[child.tag].parents, node, parent, PARENT_KEPT);
+    set_parent(parents, node, parent, PARENT_KEPT);
     /* A parent that has died since the last tick keeps its children until the next one. */
     const uint32_t index = entreg_handle_index(parent);
     const uint32_t generation = entreg_handle_generation(parent);
-    if (generation != 0 && index < extent_of(parents->table) && !node_is_in_use(parents, index)) {
-        restore_node(parents, parent);
+    if (generation != 0 && index < extent_of(other->table) && !node_is_in_use(other, index)) {
+        restore_node(other, parent);
     }
-    if (generation != 0 && parents->nodes[index].generation == generation) {
-        move_to_list(families, children_list(name_of(parent)), child);
+    if (generation != 0 && other->nodes[index].generation == generation) {
+        move_to_list(parents, child, children_list(ref_of(parent)));
     } else {
-        join_parent(families, child);
+        join_parent(parents, child);
     }
 }
 
@@ -79,38 +78,36 @@ static void review_requests(const struct parents *parents, const atomic64 *resto
     }
 }
 
-enum { RELINK_AHEAD = 16 };
-
-/** Starts to fetch what relinking a child will need, and returns the next child of its list. */
-static struct node_name prefetch_parent(const struct families *families, struct node_name child) {
-    if (child.tag == 0) {
-        return child;
+/** Starts to fetch what relinking the children of a block will need. It may be NO_BLOCK. */
+static void prefetch_parents_of(const struct families *families, struct family_ref block) {
+    for (uint64_t places = block.tag != 0 ? block_at(families, block)->places : 0; places != 0;) {
+        const entreg_handle parent =
+            node_at(families, ref_of(pop_child(block_at(families, block), &places)))->parent;
+        const struct parents *parents = parents_of_slot(families, parent);
+        if (parents) {
+            PREFETCH(word_at(parents->table, entreg_handle_index(parent)));
+            PREFETCH_TO_WRITE(node_at(families, ref_of(parent)));
+        }
     }
-    const struct family_node *node = node_at(families, child);
-    const struct parents *parents = parents_of_slot(families, node->parent);
-    if (parents) {
-        PREFETCH(word_at(parents->table, entreg_handle_index(node->parent)));
-        PREFETCH_TO_WRITE(node_at(families, name_of(node->parent)));
-    }
-    return linked(node, NEXT_SIBLING);
 }
 
 void er_families_relink(struct families *families, const atomic64 *restored) {
-    while (families->loose[ORPHANS].tag != 0) {
-        move_to_list(families, loose_list(RELINKING), families->loose[ORPHANS]);
-    }
-    struct node_name ahead = families->loose[RELINKING];
-    for (uint32_t step = 0; step < RELINK_AHEAD; step++) {
-        ahead = prefetch_parent(families, ahead);
-    }
-    for (struct node_name child; (child = families->loose[RELINKING]).tag != 0;) {
-        ahead = prefetch_parent(families, ahead);
-        const uint32_t parent_tag = entreg_handle_tag(node_at(families, child)->parent);
-        if (is_restored(families, restored, child.tag) ||
-            is_restored(families, restored, parent_tag)) {
-            relink_child(families, child);
+    er_families_move_all(families, loose_list(ORPHANS), loose_list(RELINKING));
+    struct family_ref fetched = NO_BLOCK;
+    /* Relinking one child can take another out of the list, so look at the list anew each time. */
+    for (struct family_ref first; (first = families->loose[RELINKING]).tag != 0;) {
+        const struct child_block *block = block_at(families, first);
+        if (first.index != fetched.index) {
+            prefetch_parents_of(families, linked(block, NEXT));
+            fetched = first;
+        }
+        struct parents *parents = families->pools[first.tag].parents;
+        const uint32_t child = entreg_handle_index(pop_child(block, &(uint64_t){block->places}));
+        if (is_restored(families, restored, first.tag) ||
+            is_restored(families, restored, entreg_handle_tag(parents->nodes[child].parent))) {
+            relink_child(parents, child);
         } else {
-            move_to_list(families, loose_list(ORPHANS), child);
+            move_to_list(parents, child, loose_list(ORPHANS));
         }
     }
     for (uint32_t tag = 1; tag < TAGS; tag++) {

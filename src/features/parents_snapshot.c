@@ -13,9 +13,8 @@ static void forget_requests(struct parents *parents) {
         struct slot_mask left = {taken_in(&table->taken, group), group};
         left.bits &=
             left.bits != 0 ? ~live_in(table, left) | requests_in(&parents->changed, group) : 0;
-        while (left.bits != 0) {
-            parents_on_recycle(parents, mask_pop(&left));
-        }
+        uint32_t indexes[LISTED_BITS_ROOM];
+        er_parents_on_recycle(parents, indexes, list_bits(left.bits, group * GROUP_SLOTS, indexes));
     }
     er_requests_clear(&parents->changed);
     er_requests_clear(&parents->imported);
@@ -28,11 +27,12 @@ void er_parents_reset(struct parents *parents) {
             assign_node(parents, mask_pop(&left), 0);
         }
     }
+    er_parents_set_counts(parents, (struct family_counts){0});
     forget_requests(parents);
 }
 
 void er_families_erase(struct families *families) {
-    families->loose[ORPHANS] = NO_NODE;
+    families->loose[ORPHANS] = NO_BLOCK;
     for (uint32_t tag = 1; tag < TAGS; tag++) {
         struct parents *parents = families->pools[tag].parents;
         if (parents) {
@@ -42,7 +42,7 @@ void er_families_erase(struct families *families) {
                 }
                 parents->in_use[group] = 0;
             }
-            parents->children = 0;
+            er_parents_set_counts(parents, (struct family_counts){0});
         }
     }
 }
@@ -52,7 +52,7 @@ void er_families_erase(struct families *families) {
 void er_parents_save(struct writer *out, const struct parents *parents) {
     enum { CHILD_WORDS = 4 };
     if (is_measuring(out)) {
-        put_bytes(out, (uint64_t)parents->children * CHILD_WORDS * sizeof(uint32_t));
+        put_bytes(out, (uint64_t)parents->counts.children * CHILD_WORDS * sizeof(uint32_t));
     } else {
         FOR_EACH_USED_GROUP(group, parents->table) {
             uint32_t words[GROUP_SLOTS * CHILD_WORDS];
@@ -85,9 +85,9 @@ static void restore_child(struct parents *parents, entreg_handle child, entreg_h
     set_parent(parents, &parents->nodes[entreg_handle_index(child)], parent, PARENT_KEPT);
     const struct parents *other = restored_earlier(parents, parent);
     if (other && handle_resolves(other->table, parent) && handle_resolves(parents->table, child)) {
-        join_parent(parents->families, name_of(child));
+        join_parent(parents, entreg_handle_index(child));
     } else {
-        move_to_list(parents->families, loose_list(RELINKING), name_of(child));
+        move_to_list(parents, entreg_handle_index(child), loose_list(RELINKING));
     }
 }
 
@@ -148,7 +148,7 @@ void er_parents_import_one(struct parents *parents, uint32_t index, entreg_handl
         const entreg_handle new_parent = er_imported_handle(map, parent, near);
         leave_request(parents, index, new_parent != ENTREG_NULL ? new_parent : dead_parent);
     } else {
-        parents_on_recycle(parents, index);
+        er_parents_on_recycle(parents, &index, 1);
     }
 }
 
@@ -193,21 +193,25 @@ void er_parents_copy_nodes(struct parents *to, const struct parents *from) {
         to->in_use[group] = from->in_use[group];
     }
     er_array_flush(&nodes);
-    to->children = from->children;
+    memcpy(to->blocks + 1, from->blocks + 1, from->counts.last_block * sizeof *to->blocks);
+    er_parents_set_counts(to, from->counts);
     forget_requests(to);
     er_requests_copy(&to->changed, to->table, &from->changed, extent_of(from->table));
 }
 
 void er_families_copy_orphans(struct families *to, const struct families *from) {
     to->loose[ORPHANS] = from->loose[ORPHANS];
-    for (struct node_name name = to->loose[ORPHANS]; name.tag != 0;) {
-        struct family_node *node = node_at(to, name);
-        const struct node_name next = linked(node, NEXT_SIBLING);
-        set_parent(to->pools[name.tag].parents, node, visible_parent(node), PARENT_KEPT);
-        if (node->parent == ENTREG_NULL) {
-            leave_list(to, node);
+    for (struct family_ref next = from->loose[ORPHANS]; next.tag != 0;) {
+        const struct child_block *block = block_at(from, next);
+        struct parents *parents = to->pools[next.tag].parents;
+        for (uint64_t places = block->places; places != 0;) {
+            struct family_node *node = node_at(to, ref_of(pop_child(block, &places)));
+            set_parent(parents, node, visible_parent(node), PARENT_KEPT);
+            if (node->parent == ENTREG_NULL) {
+                leave_list(parents, node);
+            }
         }
-        name = next;
+        next = linked(block, NEXT);
     }
 }
 

@@ -1,28 +1,59 @@
 #include "features/parents_nodes.h"
 
-static bool names_a_node(const struct families *families, struct node_name name) {
-    const struct parents *parents = name.tag < TAGS ? families->pools[name.tag].parents : NULL;
-    return parents && name.index < extent_of(parents->table) && node_is_in_use(parents, name.index);
+/* In `unlisted`, a block counts as this many nodes, so that the two cannot cancel out. */
+#define BLOCK_WEIGHT (UINT64_C(1) << 40)
+
+static bool names_a_block(const struct families *families, struct family_ref block) {
+    const struct parents *parents = block.tag < TAGS ? families->pools[block.tag].parents : NULL;
+    return parents && block.index != 0 && block.index <= parents->counts.last_block &&
+           block_at(families, block)->places - 1 < ALL_PLACES;
 }
 
-/** Returns the length of a list. Each node has one PREVIOUS link, so a cycle cannot pass. */
-static uint32_t validate_children(const struct families *families, struct node_name list,
-                                  entreg_handle parent, const char **problem) {
-    uint32_t length = 0;
-    struct node_name previous = list;
-    for (struct node_name name = first_in(families, list);
-         name.tag != 0 && verify(problem, names_a_node(families, name), "a child has no node");
-         length++) {
-        const struct family_node *node = node_at(families, name);
-        verify(problem,
-               linked(node, PREVIOUS).tag == previous.tag &&
-                   linked(node, PREVIOUS).index == previous.index &&
-                   (list.tag == 0 || (node->parent == parent && node->fate == PARENT_KEPT)),
-               "a list of children and one of its nodes disagree");
-        previous = name;
-        name = linked(node, NEXT_SIBLING);
+/** `parent` is ENTREG_NULL in a loose list. */
+static bool is_listed_rightly(const struct parents *parents, uint32_t number, uint32_t place,
+                              entreg_handle parent) {
+    const entreg_handle child = parents->blocks[number].children[place];
+    const uint32_t index = entreg_handle_index(child);
+    if (index >= extent_of(parents->table) || !node_is_in_use(parents, index)) {
+        return false;
     }
-    return length;
+    const struct family_node *node = &parents->nodes[index];
+    return child == make_handle(parents->table->tag, index, node->generation) &&
+           node->position == number * POSITIONS_IN_BLOCK + place &&
+           (parent == ENTREG_NULL || (node->parent == parent && node->fate == PARENT_KEPT));
+}
+
+/** Returns the weight of a list's nodes and blocks. Each block has one PREVIOUS link, so a cycle
+ *  cannot pass. */
+static uint64_t validate_children(const struct families *families, struct family_ref list,
+                                  entreg_handle parent, const char **problem) {
+    uint64_t weight = 0;
+    for (struct family_ref previous = list, next = first_block_in(families, list);
+         next.tag != 0 &&
+         verify(problem, names_a_block(families, next), "a list of children links to no block");
+         previous = next, next = linked(block_at(families, next), NEXT)) {
+        const struct child_block *block = block_at(families, next);
+        bool agree = linked(block, PREVIOUS).tag == previous.tag &&
+                     linked(block, PREVIOUS).index == previous.index;
+        for (uint64_t places = block->places; places != 0; weight++) {
+            agree &= is_listed_rightly(families->pools[next.tag].parents, next.index,
+                                       pop_bit(&places), parent);
+        }
+        verify(problem, agree, "a list of children and one of its nodes disagree");
+        weight += BLOCK_WEIGHT;
+    }
+    return weight;
+}
+
+static void validate_free_blocks(const struct parents *parents, const char **problem) {
+    const struct family_counts *counts = &parents->counts;
+    uint32_t left = counts->last_block - counts->blocks;
+    uint32_t number = counts->free_block;
+    for (; left != 0 && number - 1 < counts->last_block && parents->blocks[number].places == 0;
+         left--) {
+        number = parents->blocks[number].link_index[NEXT];
+    }
+    verify(problem, left == 0 && number == 0, "a block of children is lost, or is free and in use");
 }
 
 static void validate_node(const struct parents *parents, uint32_t index, uint64_t *unlisted,
@@ -46,7 +77,7 @@ static void validate_node(const struct parents *parents, uint32_t index, uint64_
     verify(problem, will_be_seen || !needs_tick_for_requests(word) || !has_request,
            "a change of parent is in no set, so no tick will make it");
     *unlisted += is_in_list(node);
-    *unlisted -= validate_children(parents->families, children_list(name_of(self)), self, problem);
+    *unlisted -= validate_children(parents->families, children_list(ref_of(self)), self, problem);
 }
 
 void er_parents_validate(const struct parents *parents, uint64_t *unlisted, const char **problem) {
@@ -58,7 +89,9 @@ void er_parents_validate(const struct parents *parents, uint64_t *unlisted, cons
             children += visible_parent(&parents->nodes[group * GROUP_SLOTS + step]) != ENTREG_NULL;
         }
     }
-    verify(problem, children == parents->children, "a pool's count of children is wrong");
+    verify(problem, children == parents->counts.children, "a pool's count of children is wrong");
+    validate_free_blocks(parents, problem);
+    *unlisted += parents->counts.blocks * BLOCK_WEIGHT;
 }
 
 void er_families_validate(const struct families *families, uint64_t *unlisted,

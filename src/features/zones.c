@@ -23,18 +23,19 @@ static uint64_t wanted_zone(const struct zones *zones, uint32_t index) {
     return request != 0 ? request : saved_zone(zones, index);
 }
 
-void er_zones_request(const struct zones *zones, uint32_t index, uint64_t zone) {
-    atomic64 *request = &zones->table.slots[index].request;
-    if (is_lockstep(zones->slot_table)) {
-        uint64_t old;
-        do { /* The key only falls, so there is no ABA problem. */
-            old = sync_load(request, RELAXED);
-        } while ((old == 0 || zone < old - ZONE_BIAS) &&
-                 !sync_cas(request, old, zone + ZONE_BIAS, RELAXED));
-    } else {
-        sync_store(request, zone + ZONE_BIAS, RELAXED);
+void er_zones_on_recycle(const struct zones *zones, const uint32_t *indexes, uint32_t count) {
+    struct zone_slot *const slots = zones->table.slots;
+    for (uint32_t at = 0; at < count; at++) {
+        PREFETCH_TO_WRITE(&slots[indexes[at]]);
     }
-    zones_note_change(zones, index);
+    for (uint32_t at = 0; at < count; at++) {
+        struct zone_slot *slot = &slots[indexes[at]];
+        sync_store(&slot->request, 0, RELAXED);
+        sync_store(&slot->owner, 0, RELAXED);
+    }
+    for (uint32_t at = 0; at < count && flag_is_set(&zones->any_saved); at++) {
+        zones_forget_saved(zones, indexes[at]);
+    }
 }
 
 void er_zones_of(const struct zones *zones, uint32_t index, uint64_t *present, uint64_t *pending) {
@@ -134,8 +135,10 @@ bool er_zones_set_loaded(struct zones *zones, uint64_t key, bool loaded) {
 /* ---- Passes ---- */
 
 static void prefetch_members(const struct zones *zones, uint32_t block, uint32_t count) {
-    for (uint32_t at = block; at < block + count; at++) {
-        const uint32_t index = entreg_handle_index(zones->table.members[at]);
+    const entreg_handle *members = &zones->table.members[block];
+    UNROLL_4
+    for (size_t at = 0; at < count; at++) {
+        const uint32_t index = entreg_handle_index(members[at]);
         PREFETCH(word_at(zones->slot_table, index));
         PREFETCH(payload_at(zones->slot_table, index));
     }
@@ -150,7 +153,7 @@ static entreg_span_ block_span(const struct zones *zones, uint32_t block, uint32
         prefetch_block(table, after, members_in_full(table, after));
         prefetch_members(zones, next, members_in_full(table, next));
     }
-    return (entreg_span_){low_bits(count), block, next};
+    return (entreg_span_){count, block, next};
 }
 
 entreg_span_ er_zones_first_span(const struct zones *zones, uint64_t key) {

@@ -46,16 +46,24 @@ static ALWAYS_INLINE void zones_forget_saved(const struct zones *zones, uint32_t
     }
 }
 
-static ALWAYS_INLINE void zones_on_recycle(const struct zones *zones, uint32_t index) {
-    sync_store(&zones->table.slots[index].request, 0, RELAXED);
-    sync_store(&zones->table.slots[index].owner, 0, RELAXED);
-    zones_forget_saved(zones, index);
-}
+void er_zones_on_recycle(const struct zones *zones, const uint32_t *indexes, uint32_t count);
 
 /* The caller of the next four is in a section. */
 
 /** Precondition: the slot's entity was live or reserved, and the slot cannot be freed meanwhile. */
-void er_zones_request(const struct zones *zones, uint32_t index, uint64_t zone);
+static ALWAYS_INLINE void zones_request(const struct zones *zones, uint32_t index, uint64_t zone) {
+    atomic64 *request = &zones->table.slots[index].request;
+    if (is_lockstep(zones->slot_table)) {
+        uint64_t old;
+        do { /* The key only falls, so there is no ABA problem. */
+            old = sync_load(request, RELAXED);
+        } while ((old == 0 || zone < old - ZONE_BIAS) &&
+                 !sync_cas(request, old, zone + ZONE_BIAS, RELAXED));
+    } else {
+        sync_store(request, zone + ZONE_BIAS, RELAXED);
+    }
+    zones_note_change(zones, index);
+}
 
 /** For the tick, with the same precondition: makes the slot's request its saved zone. */
 void er_zones_weaken(struct zones *zones, uint32_t index);

@@ -41,11 +41,11 @@ static ALWAYS_INLINE void after_free(struct slot_alloc *alloc, struct slot_mask 
                                      uint64_t were_taken) {
     ASSERT(alloc->table->config, (mask.bits & ~were_taken) == 0, "a slot is freed twice");
     taken_after_free(&alloc->table->taken, mask, were_taken);
-    const uint64_t threshold = sync_load(&alloc->reusable_from, RELAXED);
-    const uint64_t were_free = count_bits(~were_taken);
-    if (threshold - 1 - were_free <
-        count_bits(mask.bits)) { /* It has just reached the threshold. */
-        set_reusable(alloc, mask.group / SEGMENT_GROUPS);
+    if (!is_lockstep(alloc->table)) { /* Lanes use no hints. */
+        const uint64_t below = sync_load(&alloc->reusable_from, RELAXED) - 1;
+        if (below - count_bits(~were_taken) < count_bits(mask.bits)) { /* It has just got there. */
+            set_reusable(alloc, mask.group / SEGMENT_GROUPS);
+        }
     }
 }
 
@@ -53,7 +53,8 @@ void er_alloc_free(struct slot_alloc *alloc, struct slot_mask mask) {
     after_free(alloc, mask, taken_free(&alloc->table->taken, mask));
 }
 
-void er_alloc_free_all(struct slot_alloc *alloc, const uint32_t *indexes, uint32_t count) {
+static ALWAYS_INLINE void free_all(struct slot_alloc *alloc, const uint32_t *indexes,
+                                   uint32_t count) {
     const struct taken *taken = &alloc->table->taken;
     struct slot_mask masks[1 + MAX_FREED]; /* The first is in no group. */
     struct slot_mask last = {0, UINT32_MAX};
@@ -74,6 +75,10 @@ void er_alloc_free_all(struct slot_alloc *alloc, const uint32_t *indexes, uint32
     for (uint32_t at = 1; at <= used; at++) {
         after_free(alloc, masks[at], were_taken[at]);
     }
+}
+
+void er_alloc_free_all(struct slot_alloc *alloc, const uint32_t *indexes, uint32_t count) {
+    WITH_OR_WITHOUT_SANITIZER(free_all(alloc, indexes, count));
 }
 
 /* ---- Choosing a segment ---- */

@@ -10,7 +10,7 @@
 #include "slots/cache.h"
 
 static entreg_handle *room_of(const struct slots *slots, const struct worker_cache *cache) {
-    return &slots->cached[(size_t)cache_number(slots, cache) << slots->blocks.shift];
+    return &slots->cached[cache_number(slots, cache) * stock_room(slots)];
 }
 
 void er_retire_spent(struct slots *slots, struct worker_cache *cache, uint32_t index) {
@@ -20,43 +20,55 @@ void er_retire_spent(struct slots *slots, struct worker_cache *cache, uint32_t i
     count_event(slots, cache, index, EVENT_RETIRE);
 }
 
-/** Fills the cache with slots that the caller has taken, and returns whether any can be used. */
-static bool fill_cache(struct slots *slots, struct worker_cache *cache, const uint32_t *indexes,
-                       uint32_t count, log_cursor run_end) {
+/** Fills the cache with slots that the caller has taken. It stays empty if they all must retire. */
+static void fill_cache(struct slots *slots, struct worker_cache *cache, const uint32_t *indexes,
+                       uint32_t count) {
     const struct slot_table *table = &slots->table;
     entreg_handle *const handles = room_of(slots, cache);
     entreg_handle *end = handles;
-    if (run_end != 0 && !table->abandoned.any) {
-        /* A slot from a log has had an entity, so it is above the floor and has a generation left.
-         */
-        const entreg_handle first = table->shared.first_handle;
-        UNROLL_4
-        for (uint32_t at = 0; at < count; at++) {
-            *end++ =
-                first + make_handle(0, indexes[at], word_generation(peek_word(table, indexes[at])));
-        }
-    } else {
-        for (uint32_t at = 0; at < count; at++) {
-            const uint32_t generation = next_generation(table, indexes[at]);
-            if (UNLIKELY(generation > table->last_generation)) {
-                er_retire_spent(slots, cache, indexes[at]);
-                run_end = 0;
-            } else {
-                *end++ = make_handle(table->tag, indexes[at], generation);
-            }
+    for (uint32_t at = 0; at < count; at++) {
+        const uint32_t generation = next_generation(table, indexes[at]);
+        if (UNLIKELY(generation > table->last_generation)) {
+            er_retire_spent(slots, cache, indexes[at]);
+        } else {
+            *end++ = make_handle(table->tag, indexes[at], generation);
         }
     }
     er_prefetch_slots(&table->pages, indexes, count);
-    cache->stock = (entreg_stock_){handles, end};
-    cache->run_end = run_end;
-    return end != handles;
+    cache->stock = make_stock(handles, (size_t)(end - handles));
+    cache->run_end = 0;
+}
+
+/** The same for slots from a log, if no restore has abandoned a handle. Each has had an entity, so
+ *  it is above the floor and has a generation left. */
+static ALWAYS_INLINE void fill_with_run(struct slots *slots, struct worker_cache *cache,
+                                        const struct taken_run *run, uint32_t count) {
+    const struct slot_table *table = &slots->table;
+    const entreg_handle first = table->shared.first_handle;
+    entreg_handle *const handles = room_of(slots, cache);
+    if (count == 1) {
+        /* A spawn outside a section needs its one slot at once, so fetch the next call's. */
+        const uint32_t index = min_u32(run->following, table->shared.capacity - 1);
+        PREFETCH_TO_WRITE(word_at(table, index));
+        PREFETCH_TO_WRITE(payload_at(table, index));
+    } else {
+        er_prefetch_slots(&table->pages, run->entries, count);
+    }
+    UNROLL_4
+    for (size_t at = 0; at < count; at++) {
+        const uint32_t index = run->entries[at];
+        handles[at] = first + ((uint64_t)index << INDEX_SHIFT) +
+                      ((uint64_t)word_generation(peek_word(table, index)) << GENERATION_SHIFT);
+    }
+    cache->stock = make_stock(handles, count);
 }
 
 static bool fill_from_mask(struct slots *slots, struct worker_cache *cache, struct slot_mask mask) {
     uint32_t indexes[LISTED_BITS_ROOM];
-    const uint32_t count = list_bits(mask.bits, mask.group * GROUP_SLOTS, indexes);
-    fill_cache(slots, cache, indexes, count, 0);
-    return count != 0;
+    if (mask.bits != 0) {
+        fill_cache(slots, cache, indexes, list_bits(mask.bits, mask.group * GROUP_SLOTS, indexes));
+    }
+    return mask.bits != 0;
 }
 
 /** Spills the slots that lie beyond the open segments, so that spawns go low after a trim. */
@@ -81,11 +93,18 @@ static bool fill_from_log(struct slots *slots, struct worker_cache *cache, uint3
     struct taken_run run;
     uint32_t count = er_dead_take(slots, number, want, &run);
     count = count != 0 && only_low ? keep_low_slots(slots, &run, count) : count;
-    if (count != 0) {
-        fill_cache(slots, cache, run.entries, count, run.end);
-        cache->last_source = number;
+    if (count == 0) {
+        return false;
     }
-    return count != 0;
+    if (UNLIKELY(slots->table.abandoned.any)) {
+        fill_cache(slots, cache, run.entries, count);
+    } else {
+        fill_with_run(slots, cache, &run, count);
+    }
+    /* The rest of a run can go back to its log only if none of its slots has retired. */
+    cache->run_end = cache->stock.end - cache->stock.next == (ptrdiff_t)count ? run.end : 0;
+    cache->last_source = number;
+    return true;
 }
 
 static bool fill_from_any_log(struct slots *slots, struct worker_cache *cache, uint32_t want,
@@ -106,14 +125,11 @@ bool er_expect_spawns(struct slots *slots, uint32_t count) {
     return free_count >= count;
 }
 
-/** Returns whether it took any slots. The cache stays empty if all of them had to retire. */
-static bool take_free_slots(struct slots *slots, struct worker_cache *cache, uint32_t want) {
+/** Looks everywhere after the worker's own log. It returns whether it took any slots. */
+static NEVER_INLINE bool take_from_others(struct slots *slots, struct worker_cache *cache,
+                                          uint32_t want) {
     struct slot_alloc *alloc = &slots->alloc;
-    const uint32_t own = cache_number(slots, cache);
-    if (fill_from_log(slots, cache, own, want, true)) {
-        return true;
-    }
-    const uint32_t home = home_shard(slots, own);
+    const uint32_t home = home_shard(slots, cache_number(slots, cache));
     if (fill_from_log(slots, cache, slots->workers + home, want, true) ||
         fill_from_log(slots, cache, cache->last_source, want, true) ||
         fill_from_mask(slots, cache, er_alloc_take_own(alloc, home, want))) {
@@ -137,7 +153,9 @@ static bool take_free_slots(struct slots *slots, struct worker_cache *cache, uin
 bool er_cache_refill(struct slots *slots, struct worker_cache *cache, uint32_t want) {
     ASSERT(slots->table.config, cache_is_empty(cache), "a cache is refilled before it is empty");
     want = min_u32(want, block_entries(&slots->blocks) + 1);
-    while (take_free_slots(slots, cache, want) && cache_is_empty(cache)) {
+    while ((fill_from_log(slots, cache, cache_number(slots, cache), want, true) ||
+            take_from_others(slots, cache, want)) &&
+           cache_is_empty(cache)) {
     }
     return !cache_is_empty(cache);
 }

@@ -12,8 +12,8 @@
  * held, fixed or retired, leaves a HOLE.
  *
  * To *spill* ready slots is to take them and free them in the bitmap. That happens when they have
- * waited for two ticks, after most of a pool has died, when a caller needs the bitmap to show every
- * free slot, and at once in a pool with zones or parents. */
+ * waited for two ticks, after most of a pool has died, and when a caller needs the bitmap to show
+ * every free slot. */
 #ifndef ENTREG_DEAD_H
 #define ENTREG_DEAD_H
 

@@ -36,8 +36,8 @@ static ALWAYS_INLINE uint64_t find_by_vectors(const atomic32 *first, uint32_t lo
 }
 #endif
 
-uint64_t er_words_in(const struct slot_table *table, struct slot_mask candidates, uint32_t low,
-                     uint32_t end) {
+static ALWAYS_INLINE uint64_t find_words(const struct slot_table *table,
+                                         struct slot_mask candidates, uint32_t low, uint32_t end) {
 #ifdef HAS_VECTOR_READS
     if (!under_tsan()) {
         return find_by_vectors(word_at(table, candidates.group * GROUP_SLOTS), low, end) &
@@ -50,4 +50,36 @@ uint64_t er_words_in(const struct slot_table *table, struct slot_mask candidates
         found |= (uint64_t)(read_word(table, index) - low < end - low) << index % GROUP_SLOTS;
     }
     return found;
+}
+
+uint64_t er_words_in(const struct slot_table *table, struct slot_mask candidates, uint32_t low,
+                     uint32_t end) {
+    return find_words(table, candidates, low, end);
+}
+
+/* The bitmap of taken slots says which words are worth loading. */
+static NEVER_INLINE entreg_span_ search_for_span(const struct slot_table *table, uint32_t first,
+                                                 uint32_t end) {
+    for (struct slot_mask taken; (taken = er_next_taken(table, first, end)).bits != 0;) {
+        const uint64_t live = live_in(table, taken);
+        first = (taken.group + 1) * GROUP_SLOTS;
+        if (live != 0) {
+            return (entreg_span_){live, taken.group * GROUP_SLOTS, first};
+        }
+    }
+    return (entreg_span_){.next = UINT32_MAX};
+}
+
+entreg_span_ er_live_span(const struct slot_table *table, uint32_t first, uint32_t end) {
+    const uint32_t group = first / GROUP_SLOTS;
+    /* Usually the very next group is whole, and has entities. */
+    if (!under_tsan() && first % GROUP_SLOTS == 0 &&
+        group < min_u32(end, extent_of(table)) / GROUP_SLOTS) {
+        const struct slot_mask taken = {taken_in(&table->taken, group), group};
+        const uint64_t live = find_words(table, taken, 1, make_word(SLOT_DEAD, 0));
+        if (live != 0) {
+            return (entreg_span_){live, first, first + GROUP_SLOTS};
+        }
+    }
+    return search_for_span(table, first, end);
 }

@@ -23,14 +23,20 @@ static ALWAYS_INLINE const entreg_mapping *find_row(const entreg_mapping *rows, 
     return rows;
 }
 
+/** The key's row, if every slot from that of the row `near` to the key's has one. */
+static size_t guess_row(const struct import_map *map, size_t near, uint64_t key) {
+    const uint64_t guess = near + (key - key_by_slot(map->rows[near].saved));
+    return guess < map->count ? (size_t)guess : near;
+}
+
 const entreg_mapping *er_imported_slot(const struct import_map *map, uint32_t saved_tag,
                                        uint32_t index, size_t *near) {
     if (map->count == 0) {
         return NULL;
     }
     const uint64_t key = slot_key(saved_tag, index);
-    size_t first = *near;
-    size_t last = *near;
+    size_t first = guess_row(map, *near, key);
+    size_t last = first;
     for (size_t step = 1; first != 0 && key_by_slot(map->rows[first].saved) > key; step *= 4) {
         last = first;
         first -= step < first ? step : first;

@@ -12,7 +12,8 @@ struct import_map {
 };
 
 /** The row of the entity that was saved in this slot, or NULL. Any index is safe. The search starts
- *  at the row `*near`, and leaves its result there, so that neighbours cost constant time. */
+ *  at the row `*near`, and leaves its result there, so that neighbours, and any two slots of a full
+ *  pool, cost constant time. */
 const entreg_mapping *er_imported_slot(const struct import_map *map, uint32_t saved_tag,
                                        uint32_t index, size_t *near);
 

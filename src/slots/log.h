@@ -27,21 +27,23 @@ _Static_assert(ENTREG_CURSOR_STEP_ >> CURSOR_BLOCK_BITS == 1, "the inline spawn 
 /* No run of entries is longer than this, because a run lies within one block. */
 enum { MAX_RUN = 63 };
 
-/* The spare blocks of one shard, as a lock-free stack (R. K. Treiber, "Systems Programming: Coping
- * with Parallelism", 1986). The top has a count of its changes above the block, against ABA. */
-struct spare_blocks {
+/* The blocks that one shard can hand out. The spare ones are a lock-free stack (R. K. Treiber,
+ * "Systems Programming: Coping with Parallelism", 1986), whose top has a count of its changes above
+ * the block, against ABA. */
+struct shard_blocks {
     _Alignas(RECORD_ALIGN) atomic64 top;
+    atomic64 used; /* how many blocks of the shard's own part were ever handed out */
 };
 
-/* The blocks of all logs of a pool. They are numbered from 1. There are enough for the worst case,
- * but a new one is touched only when no shard has a spare one. */
+/* The blocks of all logs of a pool. They are numbered from 1, and are enough for the worst case.
+ * Each shard takes new ones from its own part first. If workers' blocks lay side by side, each core
+ * would prefetch lines that another is writing. */
 struct blocks {
     atomic32 *words;
     uint32_t shift; /* a block has 2^shift words */
-    uint32_t count;
-    struct spare_blocks *spare;
-    uint32_t shards;
-    _Alignas(CACHE_LINE) atomic64 used;
+    uint32_t part;  /* the number of blocks in each part */
+    struct shard_blocks *shards;
+    uint32_t shard_count;
 };
 
 struct log {
@@ -180,6 +182,7 @@ void er_range_save(struct writer *out, struct log_range *range, uint32_t count);
 /* What a taker got. */
 struct taken_run {
     uint32_t entries[MAX_RUN];
+    uint32_t following; /* the entry that the next taker will probably get, or else the last */
     log_cursor end;
 };
 

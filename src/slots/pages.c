@@ -178,3 +178,10 @@ bool er_discard(struct pages *pages, struct page_range range, enum free_contents
     set_touched(pages, range, false);
     return true;
 }
+
+void er_discard_between(struct pages *pages, const void *begin, const void *end) {
+    const struct page_range range = er_whole_pages(pages, begin, end);
+    if (range.first < range.end) {
+        er_discard(pages, range, ANY_CONTENTS);
+    }
+}

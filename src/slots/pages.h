@@ -82,6 +82,9 @@ bool er_can_discard(const struct pages *pages, enum free_contents contents);
 /** Gives pages back to the system, and returns whether it could. Nobody may be using them. */
 bool er_discard(struct pages *pages, struct page_range range, enum free_contents contents);
 
+/** The same for the whole pages between two addresses, whose contents do not matter. */
+void er_discard_between(struct pages *pages, const void *begin, const void *end);
+
 /** Poisons or unpoisons the payloads and columns of some slots, for AddressSanitizer. */
 void er_set_poison(const struct pages *pages, uint32_t first, uint32_t count, bool poisoned);
 

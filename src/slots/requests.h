@@ -41,9 +41,14 @@ static ALWAYS_INLINE void requests_add_all(const struct requests *set,
      * protects the check below: if a taker took this word before our bits reached it, we also see
      * that it cleared the bit above. [active] needs the rest. */
     sync_or(&set->level[0][slots.group], slots.bits, SEQ_CST);
-    for (uint32_t level = 1, bit = slots.group; level <= set->top; level++, bit /= 64) {
+    const uint32_t top = set->top;
+    UNROLL_4
+    for (uint32_t level = 1; level < REQUEST_LEVELS; level++) {
+        if (level > top) {
+            break;
+        }
         /* [requests] The same holds at each level. */
-        bitmap_add(set->level[level], bit, SEQ_CST);
+        bitmap_add(set->level[level], slots.group >> 6 * (level - 1), SEQ_CST);
     }
     activate_table(table);
 }

@@ -33,8 +33,7 @@ void er_slots_carve_unzeroed(struct slots *slots, struct arena *arena,
     /* A call that is under way may have one more block: to free it, or for its holes or births. */
     er_blocks_carve_unzeroed(&slots->blocks, arena, config->capacity, entries, logs,
                              slots->workers);
-    slots->cached =
-        carve(arena, (uint64_t)slots->workers << slots->blocks.shift, sizeof *slots->cached);
+    slots->cached = carve(arena, slots->workers * stock_room(slots), sizeof *slots->cached);
     slots->delay.ranges = carve(arena, MAX_DELAY_RANGES, sizeof *slots->delay.ranges);
     slots->dead.batches = carve(arena, is_lockstep(&slots->table) ? 0 : cache_count(slots),
                                 sizeof *slots->dead.batches);

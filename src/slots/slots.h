@@ -83,6 +83,12 @@ void er_slots_forget(struct slots *slots);
  *  `to` is ahead (lag.h). No other call may overlap it on `to`. */
 void er_slots_copy(struct slots *to, const struct slots *from, uint32_t turns_later);
 
+/** How many elements of `cached` each worker has. */
+static inline size_t stock_room(const struct slots *slots) {
+    enum { LINE = CACHE_LINE / sizeof(entreg_handle) };
+    return (size_t)divide_up(block_entries(&slots->blocks) + 1 + ENTREG_SPAWNS_AHEAD_, LINE) * LINE;
+}
+
 static inline uint32_t cache_count(const struct slots *slots) {
     return slots->workers + slots->alloc.shard_count;
 }

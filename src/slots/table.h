@@ -177,7 +177,10 @@ static inline uint64_t live_in(const struct slot_table *table, struct slot_mask 
     return er_words_in(table, candidates, 1, make_word(SLOT_DEAD, 0));
 }
 
-/** The same for those that have been used, and are in a state below RESERVED. */
+/** The slots that resolve in the first group that has any, from slot `first` up to `end`. */
+entreg_span_ er_live_span(const struct slot_table *table, uint32_t first, uint32_t end);
+
+/** What er_words_in returns for those that have been used, and are in a state below RESERVED. */
 static inline uint64_t slots_in_state(const struct slot_table *table, struct slot_mask candidates,
                                       enum slot_state state) {
     return er_words_in(table, candidates, make_word(state, 1), make_word(state + 1, 0));
@@ -195,6 +198,16 @@ static inline uint64_t slots_with_payloads(const struct slot_table *table, uint3
 
 static inline void *payload_at(const struct slot_table *table, uint32_t index) {
     return entreg_not_null_(table->shared.payloads + index * table->shared.stride);
+}
+
+/** Makes a stock of handles that have room for ENTREG_SPAWNS_AHEAD_ more after them. */
+static ALWAYS_INLINE entreg_stock_ make_stock(entreg_handle *handles, size_t count) {
+    const entreg_handle last = count != 0 ? handles[count - 1] : ENTREG_NULL;
+    UNROLL_4
+    for (size_t at = 0; at < ENTREG_SPAWNS_AHEAD_; at++) {
+        handles[count + at] = last;
+    }
+    return (entreg_stock_){handles, handles + count};
 }
 
 /* The payload and columns of a free slot are poisoned, so that AddressSanitizer reports a pointer

@@ -2,8 +2,8 @@
  * one wins. The common case is inline, in include/entreg/inline_entity.h. */
 #include "world/life.h"
 
-/** Returns false if another call has changed the word. If it returns true, the caller must append
- *  the slot to a log. */
+/** Returns false if another call has changed the word. If it returns true, the caller must note the
+ *  change, and then append the slot to a log. */
 static ALWAYS_INLINE bool end_life(const entreg_worker *worker, entreg_pool *pool,
                                    entreg_handle handle, enum slot_state state, bool corpse) {
     const struct slot_table *table = table_of(pool);
@@ -23,7 +23,6 @@ static ALWAYS_INLINE bool end_life(const entreg_worker *worker, entreg_pool *poo
     if (UNLIKELY(is_unusable(table, index, generation))) {
         count_unusable(&pool->slots.dead, true);
     }
-    note_change(pool, index);
     return true;
 }
 
@@ -37,7 +36,10 @@ bool er_kill(entreg_worker *worker, entreg_pool *pool, entreg_handle handle,
     if (!end_life(worker, pool, handle, state, corpse)) {
         return false;
     }
-    er_await_next_tick(table_of(pool), entreg_handle_index(handle));
+    note_change(pool, entreg_handle_index(handle));
+    if (UNLIKELY(pool->config.mirror)) {
+        er_await_next_tick(table_of(pool), entreg_handle_index(handle));
+    }
     list_unflushed_cache(worker, pool);
     struct log *log = log_for_kills(cache_of(pool, worker), corpse);
     /* A long section publishes its DEAD slots block by block, so that their grace period can begin.
@@ -54,7 +56,7 @@ bool er_kill(entreg_worker *worker, entreg_pool *pool, entreg_handle handle,
 }
 
 void er_kill_for_tick(entreg_worker *worker, entreg_pool *pool, const entreg_handle *handles,
-                      uint32_t count) {
+                      uint32_t count, bool are_orphans) {
     const bool corpse = leaves_corpses(table_of(pool));
     uint32_t killed[SORTED_ROOM];
     uint32_t wins = 0;
@@ -64,8 +66,15 @@ void er_kill_for_tick(entreg_worker *worker, entreg_pool *pool, const entreg_han
         wins += (!dying && end_life(worker, pool, handles[at], SLOT_ALIVE, corpse)) ||
                 end_life(worker, pool, handles[at], SLOT_DYING, corpse);
     }
-    for (uint32_t at = 0; table_of(pool)->awaited_ticks && at < wins; at++) {
-        er_await_this_tick(table_of(pool), killed[at]);
+    for (uint32_t at = 0; notes_changes(pool) && at < wins; at++) {
+        if (!are_orphans) {
+            note_change(pool, killed[at]);
+        } else if (has_zones(pool)) {
+            zones_note_change(&pool->zones, killed[at]);
+        }
+        if (pool->config.mirror) {
+            er_await_this_tick(table_of(pool), killed[at]);
+        }
     }
     if (corpse) {
         er_delay_add_own(&pool->slots, killed, wins);
@@ -97,6 +106,7 @@ static ALWAYS_INLINE entreg_kills_ prepare_kills(const entreg_worker *worker,
         .count = (uint64_t *)&cache->counters.counts[0][corpse ? EVENT_DELAY : EVENT_KILL],
         .delay_ns = (const uint64_t *)&table->delay_ns,
         .prepared_delay_ns = delay_ns,
+        .to_tell = notes_changes(pool) ? pool : NULL,
         .first_index = table->fixed_slots,
         .last_generation = table->last_generation,
         .dead_state = make_word(corpse ? SLOT_CORPSE : SLOT_DEAD, 0),
@@ -105,8 +115,8 @@ static ALWAYS_INLINE entreg_kills_ prepare_kills(const entreg_worker *worker,
 
 /* The inline kill comes here if it is not prepared for the handle. Once er_kill has set the limit
  * of the worker's log in a pool, later kills there need none of the long path's checks. So this
- * tries the inline code on the handle's pool. It keeps that pool prepared for the next inline kill,
- * unless a kill there must also call note_change. */
+ * tries the inline code on the handle's pool. It keeps that pool prepared for the next inline kill.
+ */
 entreg_status entreg_kill_in_full_(entreg_worker *worker, entreg_handle handle) {
     if (!worker || !may_use_inline_calls(worker)) {
         return kill_by_long_path(worker, handle);
@@ -120,12 +130,13 @@ entreg_status entreg_kill_in_full_(entreg_worker *worker, entreg_handle handle) 
     if (UNLIKELY(status == ENTREG_WAITING)) {
         return kill_by_long_path(worker, handle);
     }
-    if (!notes_changes(pool)) {
-        worker->start.kills = kills;
-    } else if (status == ENTREG_OK) {
-        note_change(pool, entreg_handle_index(handle));
-    }
+    worker->start.kills = kills;
     return status;
+}
+
+void entreg_tell_of_death_(const entreg_pool *pool, uint32_t index) {
+    assume(!must_tell_sanitizer());
+    note_change(pool, index);
 }
 
 entreg_status entreg_kill_at_tick(entreg_worker *worker, entreg_handle handle) {

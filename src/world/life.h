@@ -81,6 +81,17 @@ static ALWAYS_INLINE void end_request(entreg_worker *worker, entreg_pool *pool,
     }
 }
 
+/** The entity's pool if it is alive and the worker may use inline calls, and otherwise NULL. A
+ *  request for such an entity needs none of the steps above. */
+static ALWAYS_INLINE entreg_pool *pool_for_short_path(const entreg_worker *worker,
+                                                      entreg_handle handle) {
+    if (UNLIKELY(!worker || !may_use_inline_calls(worker))) {
+        return NULL;
+    }
+    entreg_pool *pool = pool_with_tag(worker->registry, entreg_handle_tag(handle));
+    return pool && entreg_is_alive(pool, handle) ? pool : NULL;
+}
+
 /** Returns true if a worker is writing a request for this cancelled handle. That worker will then
  *  call er_finish_cancel. */
 bool er_hand_to_requester(const entreg_registry *registry, entreg_handle handle);
@@ -91,7 +102,7 @@ void er_weaken_early_requests(entreg_worker *worker, entreg_pool *pool, entreg_h
 
 /* ---- Death: kill.c ---- */
 
-/** Whether note_changes does anything in this pool. The inline kill serves only other pools. */
+/** Whether note_changes does anything in this pool. */
 static ALWAYS_INLINE bool notes_changes(const entreg_pool *pool) {
     return has_zones(pool) || pool->config.parents;
 }
@@ -114,9 +125,10 @@ static ALWAYS_INLINE void note_change(const entreg_pool *pool, uint32_t index) {
 bool er_kill(entreg_worker *worker, entreg_pool *pool, entreg_handle handle, enum slot_state state);
 
 /** For the tick: kills at most SORTED_ROOM entities, whether they are alive or dying. They do not
- *  wait for the end of the worker's section, as its own kills would. */
+ *  wait for the end of the worker's section, as its own kills would. Orphans have already
+ *  left their families. */
 void er_kill_for_tick(entreg_worker *worker, entreg_pool *pool, const entreg_handle *handles,
-                      uint32_t count);
+                      uint32_t count, bool are_orphans);
 
 /* ---- Recycling: recycle.c ---- */
 

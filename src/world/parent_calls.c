@@ -1,7 +1,9 @@
 /* The calls of parent.h. */
 #include "world/life.h"
 
-entreg_status entreg_set_parent(entreg_worker *worker, entreg_handle child, entreg_handle parent) {
+static NEVER_INLINE entreg_status set_parent_by_long_path(entreg_worker *worker,
+                                                          entreg_handle child,
+                                                          entreg_handle parent) {
     if (!begin_call(worker)) {
         return ENTREG_INVALID;
     }
@@ -20,6 +22,16 @@ entreg_status entreg_set_parent(entreg_worker *worker, entreg_handle child, entr
     end_request(worker, pool, child);
     close_section(worker);
     return end_call_with(worker, status);
+}
+
+entreg_status entreg_set_parent(entreg_worker *worker, entreg_handle child, entreg_handle parent) {
+    entreg_pool *pool = pool_for_short_path(worker, child);
+    const entreg_pool *home = pool ? pool_for_short_path(worker, parent) : NULL;
+    if (UNLIKELY(!home || !pool->config.parents || !home->config.parents || home->config.mirror)) {
+        return set_parent_by_long_path(worker, child, parent);
+    }
+    parents_leave_request(&pool->parents, entreg_handle_index(child), parent);
+    return ENTREG_OK;
 }
 
 entreg_handle entreg_parent_of(entreg_section section, entreg_handle child) {

@@ -14,6 +14,7 @@ static void describe_table(entreg_pool *pool) {
     table->shared = (entreg_table_){
         .stride = (config->payload_size + align - 1) / align * align,
         .first_handle = make_handle(config->tag, 0, 1),
+        .places = config->capacity,
         .capacity = config->capacity,
         .registry = registry,
         .inline_size = config->column_count != 0 ? SIZE_MAX : config->payload_size,
@@ -85,6 +86,9 @@ static uint64_t carve_pool(entreg_pool *pool, struct arena *arena) {
     er_columns_carve(&pool->columns, table, arena, &pool->config);
     if (pool->config.journal) {
         er_journal_carve_unzeroed(&pool->journal, arena);
+    }
+    if (pool->config.parents) {
+        er_parents_carve_unzeroed(&pool->parents, arena);
     }
     er_pages_carve_last(&table->pages, arena);
     return zeroed;

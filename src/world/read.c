@@ -70,16 +70,8 @@ uint32_t entreg_pool_extent(const entreg_pool *pool) {
     return pool ? extent_of(table_of(pool)) : 0;
 }
 
-/* The bitmap of taken slots says which words are worth loading. */
 entreg_span_ entreg_slot_span_(const entreg_pool *pool, uint32_t first, uint32_t end) {
-    for (struct slot_mask taken; (taken = er_next_taken(table_of(pool), first, end)).bits != 0;) {
-        const uint64_t live = live_in(table_of(pool), taken);
-        first = (taken.group + 1) * GROUP_SLOTS;
-        if (live != 0) {
-            return (entreg_span_){live, taken.group * GROUP_SLOTS, first};
-        }
-    }
-    return (entreg_span_){.next = UINT32_MAX};
+    return er_live_span(table_of(pool), first, end);
 }
 
 bool entreg_next_group(entreg_iter *iter, entreg_group *group) {
@@ -95,7 +87,7 @@ bool entreg_next_group(entreg_iter *iter, entreg_group *group) {
         span.bits =
             live_in(table_of(iter->pool_), (struct slot_mask){span.bits, span.base / GROUP_SLOTS});
     }
-    span = span.bits != 0 ? span : entreg_slot_span_(iter->pool_, span.next, iter->end_);
+    span = span.bits != 0 ? span : er_live_span(table_of(iter->pool_), span.next, iter->end_);
     iter->span_ = (entreg_span_){.next = span.next};
     *group = (entreg_group){span.bits, span.base};
     return span.bits != 0;

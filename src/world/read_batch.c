@@ -21,6 +21,7 @@ static ALWAYS_INLINE size_t resolve_the_rest(struct batch_read call, bool with_p
             continue;
         }
         call.payloads[call.found] = payloads + (size_t)index * stride;
+        PREFETCH(payloads + (size_t)index * stride);
         if (with_positions) {
             call.positions[call.found] = (uint32_t)call.done;
         }
@@ -46,19 +47,14 @@ size_t entreg_resolve_many(entreg_section section, const entreg_pool *pool,
 #ifdef HAS_VECTOR_READS
     if (pool->registry->has_avx512) {
         er_resolve_avx512(&call);
+        UNROLL_4
+        for (size_t at = 0; at < call.found; at++) {
+            PREFETCH(payloads[at]);
+        }
     }
 #endif
-    size_t found;
-    if (must_tell_sanitizer()) {
-        found = resolve_the_rest(call, positions != NULL);
-    } else { /* Here the compiler leaves out the tests for sanitizers. */
-        found = positions ? resolve_the_rest(call, true) : resolve_the_rest(call, false);
-    }
-    UNROLL_4
-    for (size_t at = 0; at < found; at++) {
-        PREFETCH(payloads[at]);
-    }
-    return found;
+    return WITH_OR_WITHOUT_SANITIZER(positions ? resolve_the_rest(call, true)
+                                               : resolve_the_rest(call, false));
 }
 
 /** The word of a handle's slot in any pool, or a zero if there is no such slot. Stale handles take

@@ -9,21 +9,22 @@ static ALWAYS_INLINE void run_finalizer(entreg_worker *worker, const entreg_pool
     set_in_callback(worker, false);
 }
 
-/** Leaves nothing of the last entity for the slot's next one. */
-static ALWAYS_INLINE void clear_slot(const entreg_pool *pool, uint32_t index) {
-    poison_slot(table_of(pool), index);
+/** Leaves nothing in the zones' and parents' tables for the slots' next entities. Nobody can reach
+ *  these slots, so it may come before their finalizers, and may be repeated. */
+static void clear_slots(const entreg_pool *pool, const uint32_t *indexes, uint32_t count) {
     if (has_zones(pool)) {
-        zones_on_recycle(&pool->zones, index);
+        er_zones_on_recycle(&pool->zones, indexes, count);
     }
     if (pool->config.parents) {
-        parents_on_recycle(&pool->parents, index);
+        er_parents_on_recycle(&pool->parents, indexes, count);
     }
 }
 
 void er_release_slot(entreg_pool *pool, struct worker_cache *cache, uint32_t index,
                      uint32_t generation) {
     const bool spent = generation == table_of(pool)->spent_generation;
-    clear_slot(pool, index);
+    poison_slot(table_of(pool), index);
+    clear_slots(pool, &index, 1);
     set_state(table_of(pool), index, spent ? SLOT_RETIRED : SLOT_FREE, generation);
     count_event(&pool->slots, cache, index, spent ? EVENT_RETIRE : EVENT_FREE);
     if (!spent) {
@@ -34,7 +35,7 @@ void er_release_slot(entreg_pool *pool, struct worker_cache *cache, uint32_t ind
 /* What recycling has to do for single slots, which can be decided once for many. */
 struct slot_work {
     uint64_t pool_holds;
-    bool holds, finalize, unusable, clear;
+    bool holds, finalize, unusable, poison;
 };
 
 /** Call it after the grace period. */
@@ -44,7 +45,7 @@ static struct slot_work work_in(const entreg_pool *pool) {
         .holds = pool->config.holds,
         .finalize = pool->config.finalize != NULL,
         .unusable = sync_load(&pool->slots.dead.unusable, RELAXED) != 0,
-        .clear = notes_changes(pool) || under_asan(),
+        .poison = under_asan(),
     };
 }
 
@@ -57,9 +58,6 @@ static ALWAYS_INLINE void prefetch_for_work(const entreg_pool *pool, struct slot
     if (work.holds) {
         PREFETCH_TO_WRITE(word_at(table_of(pool), index));
         PREFETCH(&pool->holds.counts[index]);
-    }
-    if (work.clear && has_zones(pool)) {
-        PREFETCH_TO_WRITE(&pool->zones.table.slots[index]);
     }
 }
 
@@ -89,8 +87,8 @@ static ALWAYS_INLINE enum recycled recycle_slot(entreg_worker *worker, entreg_po
         er_release_slot(pool, cache_of(pool, worker), index, word_generation(word));
         return SLOT_IS_RELEASED;
     }
-    if (work.clear) {
-        clear_slot(pool, index);
+    if (work.poison) {
+        poison_slot(table, index);
     }
     if (work.holds) { /* A stale drop then leaves the count alone, which a trim may discard. */
         set_state(table, index, SLOT_FREE, word_generation(word));
@@ -119,6 +117,9 @@ static ALWAYS_INLINE size_t visit_due(entreg_worker *worker, entreg_pool *pool, 
         uint32_t at = 0;
         uint32_t freed = 0;
         bool must_spill = false;
+        if (notes_changes(pool)) {
+            clear_slots(pool, (const uint32_t *)run.entries, run.count);
+        }
         for (; at < run.count && count < budget; at++) {
             if (at < next.count) {
                 prefetch_for_work(pool, work, run_entry(next, at));
@@ -136,8 +137,7 @@ static ALWAYS_INLINE size_t visit_due(entreg_worker *worker, entreg_pool *pool, 
             }
         }
         make_ready(pool, cache, dead, freed, cursor_plus(run.start, at));
-        /* The bitmap hands out neighbours together, which then share the features' cache lines. */
-        if (UNLIKELY(must_spill) || (work.clear && notes_changes(pool))) {
+        if (UNLIKELY(must_spill)) {
             er_dead_spill(&pool->slots, number, UINT32_MAX);
         }
     }
@@ -168,11 +168,15 @@ static size_t pass_held(entreg_worker *worker, entreg_pool *pool, uint32_t numbe
 size_t er_recycle_due(entreg_worker *worker, entreg_pool *pool, uint32_t number,
                       struct log_range due, size_t budget) {
     const struct slot_work work = work_in(pool);
-    if (work.holds || work.unusable || work.clear || (work.finalize && work.pool_holds != 0)) {
+    if (work.holds || work.unusable || work.poison ||
+        ((work.finalize || notes_changes(pool)) && work.pool_holds != 0)) {
         return visit_due(worker, pool, number, due, budget, work);
     }
     if (work.finalize) { /* The compiler makes a shorter loop for this common case. */
         return visit_due(worker, pool, number, due, budget, (struct slot_work){.finalize = true});
+    }
+    if (notes_changes(pool)) {
+        return visit_due(worker, pool, number, due, budget, (struct slot_work){0});
     }
     if (work.pool_holds != 0) {
         return pass_held(worker, pool, number, due, budget, work.pool_holds);
@@ -187,29 +191,42 @@ size_t er_recycle_due(entreg_worker *worker, entreg_pool *pool, uint32_t number,
 
 /* ---- In a deterministic registry ---- */
 
-uint32_t er_recycle_from_row(entreg_worker *worker, entreg_pool *pool, uint32_t budget) {
+static ALWAYS_INLINE void visit_row(entreg_worker *worker, entreg_pool *pool, uint32_t *indexes,
+                                    uint32_t count, struct slot_work work) {
     const struct slot_table *table = table_of(pool);
-    const struct slot_work work = work_in(pool);
     struct worker_cache *cache = cache_of(pool, worker);
-    struct taken_run run;
-    const uint32_t count = er_lag_take(&pool->slots, budget, &run);
     for (uint32_t at = 0; at < count; at++) {
-        prefetch_for_work(pool, work, run.entries[at]);
+        prefetch_for_work(pool, work, indexes[at]);
     }
     uint32_t freed = 0;
     for (uint32_t at = 0; at < count; at++) {
-        const uint32_t index = run.entries[at];
+        const uint32_t index = indexes[at];
         if (recycle_slot(worker, pool, work, index) == SLOT_IS_REUSABLE) {
             set_state(table, index, SLOT_FREE, word_generation(peek_word(table, index)));
-            count_events(&pool->slots, cache, false, EVENT_FREE, 1);
-            run.entries[freed++] = index;
+            indexes[freed++] = index;
+            if (work.finalize) { /* The next finalizer may read the statistics. */
+                count_events(&pool->slots, cache, false, EVENT_FREE, 1);
+            }
         }
         /* A mirror's next finalizer may ask for this slot, and timing decides where runs end. */
-        if (UNLIKELY(table->is_mirror) && freed != 0) {
-            er_alloc_free(&pool->slots.alloc, mask_of(run.entries[--freed]));
+        if (work.finalize && UNLIKELY(table->is_mirror) && freed != 0) {
+            er_alloc_free(&pool->slots.alloc, mask_of(indexes[--freed]));
         }
     }
-    er_alloc_free_all(&pool->slots.alloc, run.entries, freed);
+    count_events(&pool->slots, cache, false, EVENT_FREE, work.finalize ? 0 : freed);
+    er_alloc_free_all(&pool->slots.alloc, indexes, freed);
+}
+
+uint32_t er_recycle_from_row(entreg_worker *worker, entreg_pool *pool, uint32_t budget) {
+    const struct slot_work work = work_in(pool);
+    struct taken_run run;
+    const uint32_t count = er_lag_take(&pool->slots, budget, &run);
+    clear_slots(pool, run.entries, count);
+    if (work.holds || work.unusable || work.poison || work.finalize || work.pool_holds != 0) {
+        visit_row(worker, pool, run.entries, count, work);
+    } else { /* The compiler makes a shorter loop for this common case. */
+        visit_row(worker, pool, run.entries, count, (struct slot_work){0});
+    }
     return count;
 }
 

@@ -11,7 +11,7 @@ static entreg_status shortage(const entreg_pool *pool, uint32_t count) {
 }
 
 /** The caller is about to use `needed` slots. */
-static bool refill(entreg_worker *worker, entreg_pool *pool, uint32_t needed) {
+static ALWAYS_INLINE bool refill(entreg_worker *worker, entreg_pool *pool, uint32_t needed) {
     struct worker_cache *cache = cache_of(pool, worker);
     /* Each refill in a section is larger than the last. So a busy section needs few atomic
      * operations, and a quiet one keeps few slots from other workers. */
@@ -72,8 +72,9 @@ void er_return_slot(entreg_pool *pool, entreg_handle handle) {
     er_free_unused(&pool->slots, (const uint32_t[]){entreg_handle_index(handle)}, 1);
 }
 
-static entreg_status take_from_cache(entreg_worker *worker, entreg_pool *pool, uint32_t count,
-                                     entreg_handle *handles, size_t step) {
+static ALWAYS_INLINE entreg_status take_from_cache(entreg_worker *worker, entreg_pool *pool,
+                                                   uint32_t count, entreg_handle *handles,
+                                                   size_t step) {
     /* Refuse a request that cannot succeed, before it takes every free slot from other workers. */
     if (count > MAX_UNANNOUNCED_SPAWNS && !er_expect_spawns(&pool->slots, count)) {
         return shortage(pool, count);
@@ -92,13 +93,18 @@ static entreg_status take_from_cache(entreg_worker *worker, entreg_pool *pool, u
     return ENTREG_OK;
 }
 
-entreg_status er_take_slots(entreg_worker *worker, entreg_pool *pool, uint32_t count,
-                            entreg_handle *handles, size_t step) {
+static ALWAYS_INLINE entreg_status take_slots(entreg_worker *worker, entreg_pool *pool,
+                                              uint32_t count, entreg_handle *handles, size_t step) {
     if (count == 0 || pool->config.mirror || flag_is_set(&pool->closing)) {
         return count == 0 ? ENTREG_OK : ENTREG_INVALID;
     }
     return has_lanes(&pool->lanes) ? take_from_lane(worker, pool, count, handles, step)
                                    : take_from_cache(worker, pool, count, handles, step);
+}
+
+entreg_status er_take_slots(entreg_worker *worker, entreg_pool *pool, uint32_t count,
+                            entreg_handle *handles, size_t step) {
+    return take_slots(worker, pool, count, handles, step);
 }
 
 /* ---- Spawning ---- */
@@ -123,7 +129,7 @@ static NEVER_INLINE entreg_status spawn_by_long_path(entreg_worker *worker, entr
     entreg_handle handle = ENTREG_NULL;
     entreg_status status = ENTREG_INVALID;
     if (begin_call_on(worker, pool)) {
-        status = er_take_slots(worker, pool, 1, &handle, 1);
+        status = take_slots(worker, pool, 1, &handle, 1);
         if (status == ENTREG_OK) {
             count_events(&pool->slots, cache_of(pool, worker), false, EVENT_SPAWN, 1);
             spawn_in(worker, pool, handle, init);
@@ -168,6 +174,7 @@ static void spawn_all(entreg_worker *worker, entreg_pool *pool, const char *init
         return;
     }
     for (size_t at = 0; at < count; at++) {
+        PREFETCH_TO_WRITE(entreg_payload_of_(pool, handles[at + 12 < count ? at + 12 : at]));
         copy_small_payload(table.payloads + entreg_handle_index(handles[at]) * table.stride,
                            inits ? inits + at * table.inline_size : NULL, table.inline_size);
         entreg_end_spawn_(pool, (entreg_birth_){handles[at], NULL}, NULL);

@@ -11,6 +11,7 @@ static entreg_status advance_ordinary(entreg_worker *worker, uint64_t elapsed_ns
     er_apply_moves(worker);
     er_end_stays(worker);
     er_pass_time(worker, elapsed_ns);
+    er_finish_trims(worker->registry);
     er_deactivate_idle(worker->registry);
     return ENTREG_OK;
 }
@@ -28,6 +29,7 @@ static entreg_status tick_deterministic(entreg_worker *worker, uint64_t elapsed_
     er_apply_moves(worker);
     er_end_stays(worker);
     er_pass_time(worker, elapsed_ns);
+    er_finish_trims(worker->registry);
     er_start_lag(registry);
     er_recycle_rows(worker);
     er_refill_lanes(registry);

@@ -44,6 +44,10 @@ void er_refill_lanes(entreg_registry *registry);
 
 /* ---- trim_call.c ---- */
 
+/** Gives back the spare pages of the journal and of the lists of children, where a trim has asked
+ *  for that. A trim may overlap a tick, and so cannot touch them itself. */
+void er_finish_trims(entreg_registry *registry);
+
 /** A deterministic tick must not refill the lanes while a trim has borrowed slots. This returns
  *  false if a trim is under way, and otherwise makes trims do nothing until er_allow_trims. */
 bool er_try_exclude_trims(entreg_registry *registry);

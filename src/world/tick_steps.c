@@ -30,7 +30,7 @@ void er_apply_at_tick_calls(entreg_worker *worker) {
             for (uint32_t at = 0; count != requests.count && at < requests.count; at++) {
                 visit_reservation(worker, pool, requests.slots[at]);
             }
-            er_kill_for_tick(worker, pool, dying, count);
+            er_kill_for_tick(worker, pool, dying, count, false);
         }
         if (needs_section) {
             close_section(worker);
@@ -73,14 +73,14 @@ void er_apply_parents(entreg_worker *worker) {
             close_section(worker);
         }
     }
-    if (!er_families_doom_orphans(&registry->families)) {
-        return;
-    }
+    er_families_doom_orphans(&registry->families);
     FOR_EACH_ACTIVE_POOL(pool, registry) {
-        entreg_handle doomed[SORTED_ROOM];
-        for (uint32_t count; pool->config.parents &&
-                             (count = er_parents_take_doomed(&pool->parents, doomed)) != 0;) {
-            er_kill_for_tick(worker, pool, doomed, count);
+        if (pool->config.parents) {
+            entreg_handle doomed[SORTED_ROOM];
+            for (uint32_t count; (count = er_parents_take_doomed(&pool->parents, doomed)) != 0;) {
+                er_kill_for_tick(worker, pool, doomed, count, true);
+            }
+            er_parents_compact(&pool->parents);
         }
     }
 }

@@ -8,8 +8,11 @@
 
 static size_t trim(const entreg_worker *worker, entreg_pool *pool) {
     er_cache_empty(&pool->slots, cache_of(pool, worker));
-    if (pool->config.journal) {
-        er_journal_ask_for_trim(&pool->journal);
+    if (pool->config.journal || pool->config.parents) {
+        /* [active] Unchecked: a tick that missed this would keep the lists' spare pages, but no
+         * scenario has the hundreds of entities that fill a page. */
+        sync_store(&pool->trim_wanted, 1, SEQ_CST);
+        activate_table(table_of(pool));
     }
     return er_trim(&pool->slots, &pool->registry->ticking);
 }
@@ -31,6 +34,20 @@ size_t entreg_pool_trim(entreg_worker *worker, entreg_pool *pool) {
     }
     end_call(worker);
     return bytes;
+}
+
+void er_finish_trims(entreg_registry *registry) {
+    FOR_EACH_ACTIVE_POOL(pool, registry) {
+        if (flag_is_set(&pool->trim_wanted)) {
+            sync_store(&pool->trim_wanted, 0, RELAXED);
+            if (pool->config.journal) {
+                er_journal_trim(&pool->journal);
+            }
+            if (pool->config.parents) {
+                er_parents_trim(&pool->parents);
+            }
+        }
+    }
 }
 
 bool er_try_exclude_trims(entreg_registry *registry) {

@@ -99,7 +99,8 @@ struct entreg_pool {
     struct journal journal;
     struct pool_holds pool_holds;
 
-    atomic64 trimming; /* a flag */
+    atomic64 trimming;    /* a flag */
+    atomic64 trim_wanted; /* the next tick is to trim the lists that only it may touch */
     struct restore_marks marks;
     char name[ENTREG_MAX_NAME + 1];
     char reserved_problem[RESERVED_PROBLEM_BYTES]; /* see er_write_reserved_problem */

@@ -10,7 +10,7 @@ static ALWAYS_INLINE bool request_move(entreg_worker *worker, entreg_pool *pool,
                                        entreg_handle handle, uint64_t zone) {
     const bool found = begin_request(worker, pool, handle);
     if (found) {
-        er_zones_request(&pool->zones, entreg_handle_index(handle), zone);
+        zones_request(&pool->zones, entreg_handle_index(handle), zone);
     }
     end_request(worker, pool, handle);
     return found;
@@ -20,12 +20,13 @@ static ALWAYS_INLINE bool request_move(entreg_worker *worker, entreg_pool *pool,
 static bool request_live_move(const entreg_pool *pool, entreg_handle handle, uint64_t zone) {
     const bool live = handle_resolves(table_of(pool), handle);
     if (live) {
-        er_zones_request(&pool->zones, entreg_handle_index(handle), zone);
+        zones_request(&pool->zones, entreg_handle_index(handle), zone);
     }
     return live;
 }
 
-entreg_status entreg_move(entreg_worker *worker, entreg_handle handle, uint64_t zone) {
+static NEVER_INLINE entreg_status move_by_long_path(entreg_worker *worker, entreg_handle handle,
+                                                    uint64_t zone) {
     entreg_pool *pool = worker ? pool_of_slot(worker->registry, handle) : NULL;
     if (!can_move(pool, zone) || !begin_call(worker)) {
         return ENTREG_INVALID;
@@ -34,6 +35,15 @@ entreg_status entreg_move(entreg_worker *worker, entreg_handle handle, uint64_t 
     const bool requested = pool && request_move(worker, pool, handle, zone);
     close_section(worker);
     return end_call_with(worker, requested ? ENTREG_OK : ENTREG_STALE);
+}
+
+entreg_status entreg_move(entreg_worker *worker, entreg_handle handle, uint64_t zone) {
+    const entreg_pool *pool = pool_for_short_path(worker, handle);
+    if (UNLIKELY(!pool || !can_move(pool, zone))) {
+        return move_by_long_path(worker, handle, zone);
+    }
+    zones_request(&pool->zones, entreg_handle_index(handle), zone);
+    return ENTREG_OK;
 }
 
 entreg_status entreg_publish_into(entreg_worker *worker, entreg_handle handle, uint64_t zone) {

@@ -94,9 +94,9 @@ LOCK_FREEDOM_FAULTS = [
           "while (want > 1 && flag_is_set(&dead->collecting)) {}"
           "for (uint32_t count; (count = er_log_take("),
     Fault(LOCK_FREE, "a stopped taker does not notice that its block was reused", "src/slots/log.c",
-          "out->end = cursor_plus(run.start, run.count);",
-          "out->end = cursor_plus(run.start, run.count);"
-          "if (block_of(from) && block_of(log_taken(log)) != block_of(from)) return run.count;"),
+          "out->end = cursor_plus(run.start, count);",
+          "out->end = cursor_plus(run.start, count);"
+          "if (block_of(from) && block_of(log_taken(log)) != block_of(from)) return count;"),
     Fault(LOCK_FREE, "an import takes a lock", "src/snapshot/import.c",
           "outcome = import(&call, buffer, size, map, room, count);",
           "static atomic64 lock; while (!flag_try_acquire(&lock)) {}"
@@ -132,7 +132,7 @@ ORACLE_FAULTS = [
           "src/world/tick_steps.c",
           "return length - min_u32(pool->journal.died.count, length);", "return length;"),
     Fault(stress("parents"), "a request for a parent reaches the slot's next entity",
-          "src/world/recycle.c", "parents_on_recycle(&pool->parents, index);", ""),
+          "src/world/recycle.c", "er_parents_on_recycle(&pool->parents, indexes, count);", ""),
     Fault(stress("trim"), "a trim that loses a race keeps the slots that it got",
           "src/slots/trim.c",
           "give_back(slots, (struct slot_range){range.first, done});", "(void)done;"),

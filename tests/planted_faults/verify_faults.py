@@ -65,10 +65,10 @@ FAULTS = [
           "sync_cas(&log->taken, from, out->end, ACQ_REL)",
           "1 | sync_swap(&log->taken, out->end, ACQ_REL)"),
     Fault(verify("ready"), "a take reads its entries after it has won", "src/slots/log.c",
-          "for (uint32_t at = 0; at < run.count; at++) {...}...return run.count;",
-          "for (uint32_t at = 0; at < run.count; at++) {...}..."
-          " for (uint32_t at = 0; at < run.count; at++) { out->entries[at] = run_entry(run, at); }"
-          " return run.count;"),
+          "for (uint32_t at = 0; at < count; at++) {...}...return count;",
+          "for (uint32_t at = 0; at < count; at++) {...}..."
+          " for (uint32_t at = 0; at < count; at++) { out->entries[at] = run_entry(run, at); }"
+          " return count;"),
     Fault(verify("ready"), "a give-back ignores later takers", "src/slots/log.c",
           "sync_cas(&log->taken, end,", "1 | sync_swap(&log->taken,"),
     Fault(verify("ready"), "a run with a hole is given back", "src/slots/dead.c",
@@ -82,9 +82,9 @@ FAULTS = [
     Fault(verify("ready"), "a collector does not see that a slot is spent", "src/world/kill.c",
           "count_unusable(&pool->slots.dead, true);", ""),
     Fault(verify("block"), "a taker that loses frees the block too", "src/slots/log.c",
-          "if (sync_cas(&log->taken, from, out->end, ACQ_REL)) {...return run.count;",
+          "if (sync_cas(&log->taken, from, out->end, ACQ_REL)) {...return count;",
           "const bool won = sync_cas(&log->taken, from, out->end, ACQ_REL); {..."
-          " if (won) { return run.count; }"),
+          " if (won) { return count; }"),
     Fault(verify("block"), "the stack of spare blocks does not count its changes",
           "src/slots/log.c", "(top | BLOCK_MASK) + 1 + block", "0 * top + block"),
 
@@ -104,9 +104,9 @@ FAULTS = [
           "sync_or(&set->level[0][slots.group], slots.bits, SEQ_CST);...activate_table(",
           "...sync_or(&set->level[0][slots.group], slots.bits, SEQ_CST); activate_table("),
     Fault(verify("requests"), "an add stops at the first upper bit that is set",
-          "src/slots/requests.h", "bitmap_add(set->level[level], bit, SEQ_CST);",
-          "if (bitmap_has(set->level[level], bit, SEQ_CST)) { break; }"
-          " bitmap_add(set->level[level], bit, SEQ_CST);"),
+          "src/slots/requests.h", "if (level > top) {",
+          "if (level > top ||"
+          " bitmap_has(set->level[level], slots.group >> 6 * (level - 1), SEQ_CST)) {"),
 
     # ---- Free slots ----
     Fault(verify("free"), "a take keeps bits that another took first", "src/slots/taken.c",
@@ -147,8 +147,8 @@ FAULTS = [
     Fault(verify("zones"), "the tick clears a newer request", "src/features/zones.c",
           "sync_cas(&slot->request, request, 0,", "sync_store(&slot->request, 0,"),
     Fault(verify("zones"), "a zone's pass takes any live word", "include/entreg/inline_read.h",
-          "entreg_word_matches_(entreg_word_(pool, index), iter->handle)",
-          "entreg_word_(pool, index) < ENTREG_WORD_DEAD_"),
+          "entreg_word_matches_(entreg_word_(iter->pool_, index), iter->handle)",
+          "entreg_word_(iter->pool_, index) < ENTREG_WORD_DEAD_"),
     Fault(verify("zones"), "publishing into a zone keeps the saved zone", "src/world/zone_calls.c",
           "if (reserved_word(pool, handle) & IMPORTED)", "if (false)"),
     Fault(verify("owner"), "zone_of reads the owner before the request", "src/features/zones.c",
@@ -160,7 +160,7 @@ FAULTS = [
           "sync_raise(..., ~claim);",
           "atomic64 *lowest = ...;"
           " if (sync_load(lowest, RELAXED) < ~claim) { sync_store(lowest, ~claim, RELAXED); }"),
-    Fault(verify("lanes"), "a move is compared and then stored", "src/features/zones.c",
+    Fault(verify("lanes"), "a move is compared and then stored", "src/features/zones.h",
           "!sync_cas(request, old,", "0 * sync_swap(request,"),
     Fault(verify("flush"), "a tick does not wait for a killer's section", "src/world/tick.c",
           "er_anyone_unflushed(registry, worker)", "false"),
@@ -203,15 +203,15 @@ FAULTS = [
           "src/world/reserve.c", "!= 0); return; }", "!= 0); } return;"),
 
     # ---- Parents ----
-    Fault(verify("parent"), "the tick reads a request and then clears it", "src/features/parents.c",
-          "sync_swap(request, 0, ACQUIRE);",
+    Fault(verify("parent"), "the tick reads a request and then clears it",
+          "src/features/parents_tick.c", "sync_swap(request, 0, ACQUIRE);",
           "sync_load(request, ACQUIRE); sync_store(request, 0, RELAXED);"),
     Fault(verify("parent"), "a requester opens no section", "src/world/parent_calls.c",
           "open_section(worker);...close_section(worker);", "..."),
     Fault(verify("parent"), "the tick applies requests outside a section", "src/world/tick_steps.c",
           "open_section(worker); er_parents_apply...close_section(worker);", "er_parents_apply..."),
     Fault(verify("parent"), "the tick kills whatever lives in an orphan's slot",
-          "src/features/parents.c",
+          "src/features/parents_tick.c",
           "make_handle(parents->table->tag, index, parents->nodes[index].generation)",
           "handle_at(parents->table, index)"),
 
@@ -233,8 +233,8 @@ FAULTS = [
           "sync_load(ticking, ACQUIRE) == 0", "ticking"),
     Fault(verify("trim"), "a trim overlaps a deterministic tick", "src/world/trim_call.c",
           "sync_cas(&registry->trims, 0,", "1 | sync_or(&registry->trims,"),
-    Fault(verify("trim"), "parent_of reads a node that is not in use", "src/features/parents.c",
-          "parents && node_is_in_use(parents, index) &&", "parents &&"),
+    Fault(verify("trim"), "parent_of reads a node that is not in use",
+          "src/features/parents_nodes.h", "parents && node_is_in_use(parents, index) &&", "parents &&"),
     Fault(verify("trim"), "a stale drop reads the count of a ready slot", "src/world/recycle.c",
           "set_state(table, index, SLOT_FREE, word_generation(word)); } return SLOT_IS_REUSABLE;",
           "} return SLOT_IS_REUSABLE;"),

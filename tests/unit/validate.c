@@ -170,7 +170,7 @@ Test(validate, damage_to_logs_and_blocks_is_caught) {
         SET(corpses->taken, log_end(corpses), "in no log, or in two places");
         SET(corpses->taken, cursor_plus(log_end(corpses), 1), "cursors are out of order");
         SET(corpses->tail.published, cursor_minus(log_end(corpses), 1), "no flush will hand back");
-        SET(slots->blocks.used, slots->blocks.used + 1, "block is lost");
+        SET(slots->blocks.shards[0].used, slots->blocks.shards[0].used + 1, "block is lost");
         FLIP(slots->active[0], bit_at(world.worker->id), "is not active");
         FLIP(slots->delay.ranges[0].length, 2, "delay's ranges");
         if (lanes != 0) {
@@ -256,7 +256,13 @@ Test(validate, damage_to_parents_is_caught) {
     FLIP(parents->in_use[0], bit_at(PLAIN), "nodes in use");
     SET(parents->nodes[CHILD].parent, crowd[PLAIN], "one of its nodes disagree");
     SET(parents->nodes[PARENT].parent, crowd[PLAIN], "in no list of children");
-    FLIP(parents->nodes[CHILD].generation, 2, "no tick will notice");
+    FLIP(parents->nodes[PARENT].generation, 2, "no tick will notice");
+    FLIP(parents->nodes[CHILD].position, 1, "one of its nodes disagree");
+    FLIP(parents->blocks[1].children[0], bit_at(40), "one of its nodes disagree");
+    FLIP(parents->blocks[1].link_index[PREVIOUS], 1, "one of its nodes disagree");
+    FLIP(parents->blocks[1].places, 1, "missing from its parent's list");
+    SET(parents->nodes[PARENT].first_index, 2, "links to no block");
+    SET(parents->counts.last_block, 2, "a block of children is lost");
     close_world(&world);
 }
 

@@ -12,7 +12,13 @@
 namespace {
 
 constexpr uint32_t FAMILY = 4, LANE_COUNT = 8, RING = 8;
-constexpr entreg_column VELOCITY = {"velocity", 3 * sizeof(float), 0, 0, nullptr};
+/* It names only the fields that a base commit has too. */
+constexpr entreg_column VELOCITY = [] {
+    entreg_column column{};
+    column.name = "velocity";
+    column.size = 3 * sizeof(float);
+    return column;
+}();
 
 entreg_pool_config pool_of(uint32_t size) {
     entreg_pool_config config = pool_for({size, 1});
