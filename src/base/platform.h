@@ -29,14 +29,17 @@ enum { DEFAULT_PAYLOAD_ALIGN = _Alignof(max_align_t) };
 #define NEVER_INLINE __attribute__((noinline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define UNROLL_4 _Pragma("GCC unroll 4")
+#define UNROLL_8 _Pragma("GCC unroll 8")
 #elif defined(_MSC_VER)
 #define NEVER_INLINE __declspec(noinline)
 #define UNLIKELY(condition) (condition)
 #define UNROLL_4
+#define UNROLL_8
 #else
 #define NEVER_INLINE
 #define UNLIKELY(condition) (condition)
 #define UNROLL_4
+#define UNROLL_8
 #endif
 
 #if defined(__has_feature)

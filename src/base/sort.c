@@ -59,14 +59,26 @@ void er_sort_mappings(entreg_mapping *rows, size_t count) {
     }
 }
 
-/* Each number goes to its rank, so no branch depends on the numbers. */
+/* Each number goes to its rank, so no branch depends on the numbers. It ranks four at a time, and
+ * the last of them again if they do not come out even. */
 void er_sort_few(uint64_t *to, const uint64_t *numbers, size_t count) {
-    for (size_t at = 0; at < count; at++) {
-        size_t rank = 0;
-        for (size_t other = 0; other < count; other++) {
-            rank += numbers[other] < numbers[at];
+    for (size_t first = 0; first < count; first += 4) {
+        uint64_t four[4];
+        size_t ranks[4] = {0};
+        UNROLL_4
+        for (size_t at = 0; at < 4; at++) {
+            four[at] = numbers[first + at < count ? first + at : count - 1];
         }
-        to[rank] = numbers[at];
+        for (size_t other = 0; other < count; other++) {
+            UNROLL_4
+            for (size_t at = 0; at < 4; at++) {
+                ranks[at] += numbers[other] < four[at];
+            }
+        }
+        UNROLL_4
+        for (size_t at = 0; at < 4; at++) {
+            to[ranks[at]] = four[at];
+        }
     }
 }
 

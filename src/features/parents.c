@@ -94,8 +94,10 @@ size_t er_children_of(const struct families *families, entreg_handle parent,
     size_t count = 0;
     while (next.tag != 0 && count + BLOCK_CHILDREN <= FEW_NUMBERS) {
         const struct child_block *block = block_at(families, next);
-        for (uint64_t places = block->places; places != 0;) {
-            few[count++] = pop_child(block, &places);
+        UNROLL_8
+        for (uint32_t place = 0; place < BLOCK_CHILDREN; place++) {
+            few[count] = block->children[place];
+            count += block->places >> place & 1;
         }
         next = linked(block, NEXT);
     }

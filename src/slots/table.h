@@ -203,7 +203,7 @@ static inline void *payload_at(const struct slot_table *table, uint32_t index) {
 /** Makes a stock of handles that have room for ENTREG_SPAWNS_AHEAD_ more after them. */
 static ALWAYS_INLINE entreg_stock_ make_stock(entreg_handle *handles, size_t count) {
     const entreg_handle last = count != 0 ? handles[count - 1] : ENTREG_NULL;
-    UNROLL_4
+    UNROLL_8
     for (size_t at = 0; at < ENTREG_SPAWNS_AHEAD_; at++) {
         handles[count + at] = last;
     }

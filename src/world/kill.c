@@ -156,9 +156,13 @@ entreg_status entreg_kill_at_tick(entreg_worker *worker, entreg_handle handle) {
     return end_call_with(worker, ENTREG_OK);
 }
 
-static ALWAYS_INLINE void prefetch_word_of(const entreg_registry *registry, entreg_handle handle) {
-    const struct slot_table *table = table_of_slot(&registry->directory, handle);
-    if (table) {
+static ALWAYS_INLINE void prefetch_word_of(const entreg_worker *worker, const entreg_kills_ *kills,
+                                           entreg_handle handle) {
+    const uint64_t place = entreg_place_(handle, kills->first_handle);
+    const struct slot_table *table;
+    if (place < kills->places) {
+        PREFETCH_TO_WRITE(kills->words + place);
+    } else if ((table = table_of_slot(&worker->registry->directory, handle)) != NULL) {
         PREFETCH_TO_WRITE(word_at(table, entreg_handle_index(handle)));
     }
 }
@@ -171,25 +175,22 @@ size_t entreg_kill_many(entreg_worker *worker, const entreg_handle *handles, siz
     }
     end_call(worker);
     worker->depth++; /* The kills then leave the flush to the end, as in a section. */
+    const entreg_kills_ *kills = &worker->start.kills;
     size_t wins = 0;
-    entreg_kills_ kills = worker->start.kills;
     for (size_t at = 0; at < count; at++) {
-        const entreg_handle later = handles[at + AHEAD < count ? at + AHEAD : at];
-        const uint64_t place = entreg_place_(later, kills.first_handle);
-        if (place < kills.places) {
-            PREFETCH_TO_WRITE(kills.words + place);
-        } else {
-            prefetch_word_of(worker->registry, later);
+        if (at + AHEAD < count) {
+            prefetch_word_of(worker, kills, handles[at + AHEAD]);
         }
-        entreg_status status = entreg_kill_prepared_(&kills, handles[at]);
+        entreg_status status = entreg_kill_prepared_(kills, handles[at]);
         if (UNLIKELY(status == ENTREG_WAITING)) {
             status = entreg_kill_in_full_(worker, handles[at]);
-            kills = worker->start.kills;
         }
-        if (won && status == ENTREG_OK) {
-            won[wins] = (uint32_t)at;
+        if (status == ENTREG_OK) {
+            if (won) {
+                won[wins] = (uint32_t)at;
+            }
+            wins++;
         }
-        wins += status == ENTREG_OK;
     }
     worker->depth--;
     end_call(worker);

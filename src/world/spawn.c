@@ -173,11 +173,16 @@ static void spawn_all(entreg_worker *worker, entreg_pool *pool, const char *init
         }
         return;
     }
+    enum { AHEAD = 12 };
     for (size_t at = 0; at < count; at++) {
-        PREFETCH_TO_WRITE(entreg_payload_of_(pool, handles[at + 12 < count ? at + 12 : at]));
-        copy_small_payload(table.payloads + entreg_handle_index(handles[at]) * table.stride,
+        if (at + AHEAD < count) {
+            PREFETCH_TO_WRITE(table.payloads +
+                              entreg_handle_index(handles[at + AHEAD]) * table.stride);
+        }
+        const entreg_handle handle = handles[at];
+        copy_small_payload(table.payloads + entreg_handle_index(handle) * table.stride,
                            inits ? inits + at * table.inline_size : NULL, table.inline_size);
-        entreg_end_spawn_(pool, (entreg_birth_){handles[at], NULL}, NULL);
+        entreg_end_spawn_(pool, (entreg_birth_){handle, NULL}, NULL);
     }
 }
 
