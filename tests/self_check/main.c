@@ -49,6 +49,9 @@ static bool run_check(const char *name) {
     } else if (starts_with(name, "patched-")) {
         read_file(name, &sample);
         check_features_sample(sample.bytes, sample.size, false, 2);
+    } else if (starts_with(name, "entities-")) {
+        read_file(name, &sample);
+        check_entities_sample(sample.bytes, sample.size);
     } else if (starts_with(name, "waiting-")) {
         read_file(name, &sample);
         check_waiting_sample(sample.bytes, sample.size);

@@ -22,6 +22,13 @@ static void load_decimal(entreg_handle handle, void *payload, const void *bytes,
     write_little_endian(payload, value);
 }
 
+entreg_pool_config with_decimal_hooks(entreg_pool_config config) {
+    config.payload_size = sizeof(uint64_t);
+    config.save = save_decimal;
+    config.load = load_decimal;
+    return config;
+}
+
 static void check_entities(entreg_section section, const entreg_pool *ships) {
     CHECK(has_value(entreg_resolve(section, ships, handle_of(SHIP_TAG, 0, 1)), 1000));
     CHECK(has_value(entreg_resolve(section, ships, handle_of(SHIP_TAG, 900, 7)), 1900));
@@ -51,11 +58,8 @@ void check_ordinary_sample(const void *sample, size_t size) {
                                             .generation_bits = 3,
                                             .fixed_slots = 2,
                                             .max_loaded_zones = 2};
-    const entreg_pool_config cargo_config = {.tag = CARGO_TAG,
-                                             .capacity = 16,
-                                             .payload_size = sizeof(uint64_t),
-                                             .save = save_decimal,
-                                             .load = load_decimal};
+    const entreg_pool_config cargo_config =
+        with_decimal_hooks((entreg_pool_config){.tag = CARGO_TAG, .capacity = 16});
     entreg_registry *registry;
     entreg_worker *worker;
     entreg_pool *ships;

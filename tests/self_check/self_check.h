@@ -22,6 +22,8 @@ void check_ordinary_sample(const void *sample, size_t size);
 /** The partial sample lacks the history of the destroyed pool. */
 void check_features_sample(const void *sample, size_t size, bool partial, uint32_t ammo_version);
 
+void check_entities_sample(const void *sample, size_t size);
+
 void check_waiting_sample(const void *sample, size_t size);
 
 /* ---- What they share ---- */
@@ -33,6 +35,9 @@ void run_threads(entreg_registry *registry,
                  void (*job)(entreg_worker *worker, uint32_t thread, void *context), void *context);
 
 void yield_thread(void);
+
+/** Gives the pool a payload of 8 bytes, which loads from its decimal digits. */
+entreg_pool_config with_decimal_hooks(entreg_pool_config config);
 
 static inline void restore_sample(entreg_worker *worker, const void *sample, size_t size) {
     const char *problem;
