@@ -36,9 +36,9 @@ ENTREG_BEGIN_
 /** Returns the version of the library that is linked, in the same form as ENTREG_VERSION. */
 ENTREG_API const char *entreg_version(void);
 
-/** A generational handle, which names one entity for ever, except in a pool with `mirror`. Bits 0-9
- *  are the pool's tag, bits 10-35 are the slot's index, bits 36-62 are the generation, and bit 63
- *  is clear.
+/** A generational handle. Bits 0-9 are the pool's tag, bits 10-35 are the slot's index, bits 36-62
+ *  are the generation, and bit 63 is clear. It names one entity for ever, unless its pool is a
+ *  mirror or a restore abandons it (see entreg_restore).
  *
  *  A double holds a handle exactly only below generation 2^17. Above that, rounding changes the
  *  tag, so the handle may name an entity of another pool, and a kill would hit that entity. Keep

@@ -42,16 +42,18 @@ ENTREG_API entreg_status entreg_reserve(entreg_worker *worker, entreg_pool *pool
 ENTREG_API entreg_status entreg_reserve_at(entreg_worker *worker, entreg_pool *pool, uint32_t index,
                                            entreg_handle *out, void **payload);
 
-/** Reserves exactly `handle`, as a client does to mirror a server. Returns ENTREG_INVALID if no
- *  pool of this registry could issue that handle by this call. Otherwise it returns ENTREG_STALE if
- *  the slot has already reached that generation, and otherwise it behaves as entreg_reserve_at
- *  does. The generations that it skips count as spent. It may ask for a handle that a restore
- *  has abandoned.
+/** Reserves exactly `handle`, as a client does to take a server's handles. The generations that it
+ *  skips count as spent. It may ask for a handle that a restore has abandoned. It returns the first
+ *  of these that applies:
+ *  - ENTREG_INVALID if no pool of this registry could issue that handle by this call;
+ *  - ENTREG_STALE if the slot has already reached that generation;
+ *  - what entreg_reserve_at would return for the slot.
  *
- *  A pool with `mirror` takes any generation of any free slot, even in a deterministic registry, so
- *  it never returns ENTREG_STALE or ENTREG_FULL. ENTREG_BUSY may mean that `handle` itself is
- *  there. With zones or parents, it returns ENTREG_WAITING until a tick has seen the death of the
- *  slot's last entity, and with parents until one has seen its cancel. */
+ *  A mirror takes any generation of any free slot, even in a deterministic registry. So there the
+ *  call never returns ENTREG_STALE or ENTREG_FULL, and ENTREG_BUSY may mean that `handle` itself is
+ *  alive or reserved. If the mirror has zones or parents, the call returns ENTREG_WAITING until a
+ *  tick has seen the death of the slot's last entity. With parents, the same holds for a cancel of
+ *  that entity. */
 ENTREG_API entreg_status entreg_reserve_exact(entreg_worker *worker, entreg_handle handle,
                                               void **payload);
 
@@ -67,19 +69,20 @@ ENTREG_API entreg_status entreg_publish(entreg_worker *worker, entreg_handle han
  *  cancelled, its payload is finalized, even if the pool is destroyed before that tick. */
 ENTREG_API entreg_status entreg_publish_at_tick(entreg_worker *worker, entreg_handle handle);
 
-/** Gives up a reservation, or returns ENTREG_STALE if the handle is not reserved. The handle is
- *  spent, except in a mirror, and will not be issued again. It leaves no corpse, no finalizer runs,
- *  and the slot is free at once. So ENTREG_OK means that what the payload owned is the caller's to
- *  release, also after entreg_publish_at_tick. The exceptions are a payload that a hook filled in
- *  entreg_import, and one with a destructor that a C++ reserved_slot owns: a later collect
- *  finalizes it and frees its slot. */
+/** Gives up a reservation, or returns ENTREG_STALE if the handle is not reserved. It leaves no
+ *  corpse, and the slot is free at once. Only a mirror can have that handle again. No finalizer
+ *  runs, so ENTREG_OK means that the caller must release what the payload owned, also after
+ *  entreg_publish_at_tick.
+ *
+ *  There are two exceptions: a payload that a hook filled in entreg_import, and one with a
+ *  destructor that a C++ reserved_slot owns. A later collect finalizes those and frees their
+ *  slots. */
 ENTREG_API entreg_status entreg_cancel(entreg_worker *worker, entreg_handle handle);
 
-/** Cancels the pool's reservations as entreg_cancel does, and returns their number. It is for
- *  handles that were lost, as in a script's error. It includes unfinished imports, but not what
- *  entreg_publish_at_tick has handed over, which the tick still publishes and which keeps no
- *  restore from working. The finalizer gets the payloads that an import's hook or the C++
- *  reserved_slot::emplace has constructed.
+/** Does what entreg_cancel does to each of the pool's reservations, unfinished imports included,
+ *  and returns their number. It is for handles that were lost, as in a script's error. It skips
+ *  those that entreg_publish_at_tick has handed over, because the tick still publishes them and
+ *  they are not in the way of a restore.
  *
  *  Call it between frames, when no job owns a reservation in this pool. Its cost is at most
  *  proportional to the slots in use, and it visits none if nothing is reserved. */

@@ -12,9 +12,11 @@
  *  - A call that fails changes no entity and spends no handle. But entreg_drain keeps what it has
  *    recycled when it returns ENTREG_WAITING, and the link calls clear a link whose target is gone.
  *  - A call that fails sets the handles, pointers, counts and statistics that it outputs to null,
- *    and zones to ENTREG_NO_ZONE. A save or an import that lacks room gives the size that it needs,
- *    and `problem` and `refused_tag` say what went wrong. Buffers and maps then hold nothing of
- *    use, and neither does an iterator after its end.
+ *    and zones to ENTREG_NO_ZONE. Buffers and maps then hold nothing of use, and neither does an
+ *    iterator after its end. But a save, an import or a diff that lacks room gives the size that it
+ *    needs, and `problem`, `refused_tag` and `refused_column` say what went wrong.
+ *
+ * A registry is *deterministic* if its configuration sets `lanes`, and *ordinary* if it does not.
  *
  * Names that end in an underscore serve the inline calls and the C++ header. Do not use them. */
 #ifndef ENTREG_ENTREG_H

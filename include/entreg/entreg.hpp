@@ -1,8 +1,9 @@
 // entreg for C++17. Include this header; it brings in the others.
 //
-// This is a thin layer, and nothing in it throws or allocates. A member function has the name of
-// its C call without the prefix, and the C header gives its full contract. An object that could not
-// be made converts to false, and its status() says why. raw() gives what the C calls take.
+// This is a thin layer, and nothing in it throws or allocates, although clone() may grow the
+// container that you give it. A member function has the name of its C call without the prefix, and
+// the C header gives its full contract. An object that could not be made converts to false, and its
+// status() says why. raw() gives what the C calls take.
 //
 // Only the central types have names of one word. The others have more, so that they are unlikely to
 // meet a global name, such as POSIX's link, under `using namespace entreg`.

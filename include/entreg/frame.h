@@ -1,7 +1,7 @@
 /* The frame: time, recycling and statistics.
  *
- * Finalizers run on the caller's thread, and only in a tick, a collect, a drain, a restore, or the
- * destruction of a pool or registry. No call in this header ever waits for another thread. */
+ * Finalizers run on the caller's thread, and only in a tick, a collect, a drain, a restore, a copy,
+ * or the destruction of a pool or registry. No call in this header waits for another thread. */
 #ifndef ENTREG_FRAME_H
 #define ENTREG_FRAME_H
 

@@ -19,9 +19,9 @@ ENTREG_BEGIN_
 typedef struct entreg_journal {
     const entreg_handle *born, *died;
     size_t born_count, died_count;
-    /** A restore has replaced the pool. This is set from then until the second tick after it
-     *  begins. While it is set, a replica must ignore the lists, which continue the saved world's
-     *  history, and rebuild from a pass over the pool. */
+    /** A restore or a copy has replaced the pool. This is set from then until the second tick after
+     *  it begins. While it is set, a replica must ignore the lists, which continue the saved
+     *  world's history, and rebuild from a pass over the pool. */
     bool restored;
 } entreg_journal;
 

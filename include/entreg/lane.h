@@ -33,7 +33,9 @@ ENTREG_BEGIN_
  *  set again. A worker starts with ENTREG_NO_LANE, in which those calls return ENTREG_INVALID. The
  *  caller must make sure that only one worker at a time spawns in a lane. If two take a slot at
  *  once, a checked build tells on_misuse, and one of the calls returns ENTREG_INVALID.
- *  The lane is the worker's own: a snapshot does not hold it, and a restore does not change it.
+ *
+ *  The lane is the worker's own. A snapshot does not hold it, and a restore or a copy does not
+ *  change it.
  *
  *  A spawn that needs more than the lane's stock returns ENTREG_WAITING. It returns ENTREG_FULL
  *  instead if it asks for more than the lane's quota, or for more than the whole pool had room for
@@ -69,11 +71,11 @@ ENTREG_API entreg_status entreg_claim_kill(entreg_worker *worker, entreg_handle 
  *
  *  The hash covers the clock, the pools' sizes, every slot's generation and state, the reuse
  *  delays, the lag, the lanes' stocks, the zones, the journals and the parents. It leaves out
- *  payloads and columns, whose padding and pointers differ between machines, and the moves and
- *  claims that are waiting for the tick.
+ *  payloads and columns, whose padding and pointers differ between machines, and the moves, claims
+ *  and changes of parent that are waiting for the tick.
  *
  *  Only reads of entities, other hashes, saves and copies from this registry may overlap this call.
- * Its cost is proportional to the number of slots that have ever been used. */
+ *  Its cost is proportional to the number of slots that have ever been used. */
 ENTREG_API uint64_t entreg_hash(const entreg_registry *registry);
 
 ENTREG_END_

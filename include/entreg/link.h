@@ -2,7 +2,7 @@
  * call is atomic and lock-free. What a worker wrote before it set a link is visible to any worker
  * that reads that value from the link.
  *
- * No call clears a link whose target is of a pool with `mirror`, since it may come back. */
+ * No call clears a link whose target belongs to a mirror, because that target may come back. */
 #ifndef ENTREG_LINK_H
 #define ENTREG_LINK_H
 

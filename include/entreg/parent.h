@@ -18,13 +18,13 @@ ENTREG_BEGIN_
  *  beats all others. Any request beats the parent that an import brought. It is lock-free.
  *
  *  The child may be reserved too. Its request then waits for the tick that publishes it, or for the
- *  first tick after entreg_publish, and vanishes if the child is cancelled. A request of a later
- *  frame replaces it. If the parent is dead by then, that tick kills the child.
+ *  first tick after entreg_publish, and that tick kills the child if the parent is dead by then. A
+ *  cancel discards the request, and a request in a later frame replaces it.
  *
  *  It returns:
  *  - ENTREG_STALE if `child` neither resolves nor is reserved;
- *  - ENTREG_WAITING if `parent` has not been issued yet, as when a client mirrors a child first,
- *    or if it is of a pool with `mirror`, and neither resolves nor is reserved;
+ *  - ENTREG_WAITING if `parent` has not been issued yet, as when a client receives a child first,
+ *    or if `parent` belongs to a mirror and neither resolves nor is reserved;
  *  - ENTREG_INVALID if the child's pool lacks `parents`, or if no pool that has them could issue
  *    `parent`. */
 ENTREG_API entreg_status entreg_set_parent(entreg_worker *worker, entreg_handle child,

@@ -19,12 +19,13 @@ ENTREG_API const entreg_reclaimer *entreg_reclaimer_ck(void);
 /** Returns the epoch-based reclaimer that uses only C11 atomics. It is always available. */
 ENTREG_API const entreg_reclaimer *entreg_reclaimer_c11(void);
 
-/** A registry and each of its pools take one block from the allocator when they are created, and
- *  release it when they are destroyed. At most two other blocks hold the history of generations
- *  that destroyed pools leave behind (see entreg_pool_create). Destroying a pool or restoring a
- *  snapshot may replace those, and destroying the registry releases them. A save of many chosen
- *  entities borrows blocks until it returns, on its own thread. No other call uses the
- *  allocator. */
+/** The library uses the allocator only in these cases:
+ *  - A registry and each of its pools take one block when they are created, and release it when
+ *    they are destroyed.
+ *  - At most two blocks hold the history of generations that destroyed pools leave behind (see
+ *    entreg_pool_create). Destroying a pool, a restore or a copy may replace those, and destroying
+ *    the registry releases them.
+ *  - A save of many chosen entities borrows blocks, on its own thread, until it returns. */
 typedef struct entreg_allocator {
     /** Returns NULL on failure. */
     void *(*allocate)(void *context, size_t bytes, size_t alignment);
@@ -46,10 +47,11 @@ typedef struct entreg_config {
     const entreg_reclaimer *reclaimer;
     /** The struct is copied. By default, pages come from the system and are touched on demand. */
     const entreg_allocator *allocator;
-    /** Is called for each mistake that the library catches, on the thread that made it. A checked
-     *  build (ENTREG_CHECKED) catches the most. `problem` is a sentence in static storage. The call
-     *  at fault then fails or does nothing. A checked build also reports faults of the library
-     *  itself, as "internal error: ..." with an empty name, and the call then goes on. */
+    /** The library calls this for each mistake that it catches, on the thread that made it, and the
+     *  call at fault then fails or does nothing. `problem` is a sentence in static storage.
+     *
+     *  A checked build (ENTREG_CHECKED) catches more mistakes. It also reports faults of the
+     *  library itself, as "internal error: ..." with an empty name, and the call then goes on. */
     void (*on_misuse)(const char *problem, const char *worker_name, void *context);
     /** This is passed to on_misuse. */
     void *context;
@@ -90,11 +92,11 @@ typedef struct entreg_column {
     size_t align;
     /** The version of an element's bytes. Raise it when their layout or their meaning changes. */
     uint32_t version;
-    /** Loads the elements of a column that was saved with another version or size, which is refused
-     *  without this hook. It is called as the pool's `upgrade` is: first with a NULL element,
-     * before anything changes, to ask whether it accepts the bytes, and then to fill a zeroed
-     * element. `bytes` is not aligned, and `context` is the pool's. It must not call the library.
-     */
+    /** Loads the elements of a column that was saved with another version or size. Without this
+     *  hook, such a column is refused. Like the pool's `upgrade`, it is first called with a NULL
+     *  element, before anything changes, and returns whether it can accept the bytes. It is then
+     *  called to fill a zeroed element. `bytes` is not aligned, and `context` is the pool's. It
+     *  must not call the library. */
     bool (*upgrade)(uint32_t saved_version, entreg_handle handle, void *element, const void *bytes,
                     size_t size, void *context);
 } entreg_column;
@@ -147,13 +149,13 @@ typedef struct entreg_pool_config {
      *  pages of 16 or 64 KiB. This is only a hint, and it applies only to the default allocator.
      *  The first trim that gives pages back ends it, because new huge pages would undo the trim. */
     bool huge_pages;
-    /** Declares that payloads own no resources, so that a snapshot may copy their bytes even though
-     *  the pool has a finalizer. */
+    /** Declares that payloads own no resources, so that a snapshot or a copy may take their bytes
+     *  even though the pool has a finalizer. */
     bool self_contained;
 
     /** The finalizer releases a payload's resources just before its slot is reused. That can be
      *  long after the kill, so put the effects of a death with the kill that won. A finalizer may
-     *  enter a section, spawn and kill. If it tries to tick, drain, save, restore, detach or
+     *  enter a section, spawn and kill. If it tries to tick, drain, save, restore, copy, detach or
      *  destroy, that call fails with a status. */
     void (*finalize)(entreg_worker *worker, entreg_handle handle, void *payload, void *context);
     /** Setting this switches entreg_claim_kill on, and only a deterministic registry allows it. The
@@ -208,10 +210,13 @@ typedef struct entreg_pool_config {
      *  payloads that own resources; see entreg_copy. It must not call the library. */
     void (*copy)(entreg_handle handle, void *to, const void *from, void *context);
 
-    /** Makes the pool a mirror, whose handles another registry issues. Only entreg_reserve_exact
-     *  adds entities, and it takes any generation of a free slot. So a handle can leave and come
-     *  back, as a new *stay* that inherits nothing. Spawns, the other reserves, imports and
-     *  entreg_set_quota are ENTREG_INVALID, lane_quota is ignored, and no slot retires. */
+    /** Makes the pool a mirror, whose handles another registry issues, as a server does for a
+     *  client. Only entreg_reserve_exact adds entities, and it takes any generation of a free slot.
+     *  So a handle can be killed and come back. Each such life is a *stay*, which inherits nothing
+     *  from the one before.
+     *
+     *  Spawns, the other reserves, imports and entreg_set_quota return ENTREG_INVALID. The pool
+     *  ignores lane_quota, and its slots never retire. */
     bool mirror;
 
     /* Only the C++ header sets these. */
@@ -255,20 +260,23 @@ ENTREG_INLINE const char *entreg_pool_config_problem(const entreg_registry *regi
 ENTREG_INLINE entreg_status entreg_pool_set_callbacks(entreg_pool *pool,
                                                       const entreg_pool_config *config);
 
-/** Gives the system the pages that only free slots use, in the payloads, the columns and the
- *  per-slot tables of holds, claims, zones and parents, and returns their size in bytes. The slot
- *  words stay, so no handle repeats. Payloads never move, so a survivor keeps its whole page; but
- *  later spawns prefer low slots, so that a later trim finds more. In a deterministic registry they
- *  keep going round all the slots of the peak instead, so trim that regularly.
+/** Gives the system the pages that only free slots use, and returns their size in bytes. It covers
+ *  the payloads, the columns and the per-slot tables of holds, claims, zones and parents, although
+ *  on Windows the default allocator keeps those tables. A journal and the lists of children give
+ *  back their spare pages in the next tick. The slot words stay, so no handle repeats.
  *
- *  It may overlap any call of a job, and changes no handle of a deterministic run. Like a spawning
- *  worker, it keeps some free slots to itself for a moment, so a spawn that needs those very slots
- *  returns ENTREG_WAITING. In a deterministic registry a tick returns ENTREG_BUSY while it runs.
+ *  Payloads never move, so a survivor keeps its whole page. Later spawns prefer low slots, so that
+ *  a later trim finds more. In a deterministic registry a trim changes no handle, so spawns go on
+ *  using all the slots of the peak, and you should trim regularly.
  *
- *  It returns 0 if the pool has `prefault`, if the system cannot give pages back, if a custom
- *  allocator has no `discard`, or if another trim of the pool or a deterministic tick is under way.
- *  A deterministic mirror keeps its pages too. On Windows, the default allocator keeps the per-slot
- *  tables. A journal and the lists of children give back their spare pages in the next tick. */
+ *  It may overlap any call of a job. Like a spawning worker, it keeps some free slots to itself for
+ *  a moment, so a spawn that needs those very slots returns ENTREG_WAITING. In a deterministic
+ *  registry a tick returns ENTREG_BUSY while it runs.
+ *
+ *  It returns 0 if:
+ *  - the pool has `prefault`, or is a mirror in a deterministic registry;
+ *  - the system cannot give pages back, or a custom allocator has no `discard`;
+ *  - another trim of the pool, or a deterministic tick, is under way. */
 ENTREG_API size_t entreg_pool_trim(entreg_worker *worker, entreg_pool *pool);
 
 /** Kills and finalizes every entity that is published or that entreg_publish_at_tick has handed

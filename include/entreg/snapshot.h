@@ -5,10 +5,13 @@
  * must either have those hooks or be self_contained, so that a rollback cannot free anything twice.
  *
  * Save and restore between frames. Requests that wait for the tick are saved too. Both calls return
- * ENTREG_BUSY if a slot is reserved and entreg_publish_at_tick has not handed it over, or if a
- * worker in an open section has killed entities or cached slots that it has not flushed yet. Unless
- * `problem` is NULL, it receives a sentence on failure, and NULL on success. A sentence about a
- * reservation names its pool, and lasts as long as that pool. The others are in static storage. */
+ * ENTREG_BUSY if:
+ *  - a slot is reserved, and entreg_publish_at_tick has not handed it over;
+ *  - a worker in an open section has killed entities or cached slots that it has not flushed yet.
+ *
+ * Unless `problem` is NULL, it receives a sentence on failure, and NULL on success. A sentence
+ * about a reservation names its pool, and lasts as long as that pool. The others are in static
+ * storage. */
 #ifndef ENTREG_SNAPSHOT_H
 #define ENTREG_SNAPSHOT_H
 
@@ -33,14 +36,16 @@ ENTREG_API entreg_status entreg_save(entreg_worker *worker, void *buffer, size_t
  *  again, unless entreg_reserve_exact asks for one. A deterministic registry does issue them again:
  *  what it does next depends only on the snapshot and the configuration.
  *
- *  The registry must have the same lanes and lag_ticks as the saved one. Its pools must have the
- *  same tags, generation_bits, fixed_slots and columns, and the same use of zones, the journal and
- *  parents. A pool with the saved `version` must also have the same payload_size and use of hooks;
- *  one with another version needs `upgrade`, and a column with another version or size needs its
- *  own. Each pool's capacity must cover the slots that were used. In deterministic mode, capacity
- *  and min_free must also equal the saved ones. A pool may have been renamed if its configuration
- *  sets its tag. Another name on a default tag is refused, and so is a name that has moved to
- *  another tag.
+ *  The registry must match the saved one as follows, unless `allow_changes` relaxes a rule:
+ *  - It has the same lanes and lag_ticks.
+ *  - Its pools have the same tags, generation_bits, fixed_slots and columns, and the same use of
+ *    zones, the journal and parents. A pool that was saved as a mirror is still one.
+ *  - A pool with the saved `version` has the same payload_size and use of hooks, and one with
+ *    another version has `upgrade`. A column with another version or size has its own `upgrade`.
+ *  - Each pool's capacity covers the slots that were used. In a deterministic registry, capacity
+ *    and min_free equal the saved ones.
+ *  - A pool has another name only if its configuration sets its tag, and no name has moved to
+ *    another tag.
  *
  *  The whole snapshot is checked before anything is changed. The call returns:
  *  - ENTREG_INVALID if the snapshot is damaged, has a newer format, or does not match the registry;
@@ -55,15 +60,16 @@ ENTREG_API entreg_status entreg_restore(entreg_worker *worker, const void *buffe
 /** A NULL pointer to the options selects the defaults, as does zero in any field. */
 typedef struct entreg_snapshot_options {
     /** Limits the call to `pool_count` pools; NULL means all. The other pools need no hooks, and
-     *  their reservations and holds are not in the way. A restore leaves them their
-     *  entities, and their corpses the rest of their delays, although it sets the registry's clock
-     *  and tick count.
+     *  their reservations and holds are not in the way. A restore sets the registry's clock and
+     *  tick count, but the other pools keep their entities, and their corpses keep the rest of
+     *  their delays.
      *
-     *  Handles that cross the line are not changed. One that names a restored pool's entity from
-     *  after the save is abandoned like any other: see entreg_restore. A child keeps its parent,
-     *  or the one that it has asked for, if that handle resolves after the last restore of the
-     *  parent's pool. Otherwise it dies in the next tick, and until then entreg_parent_of gives no
-     *  handle that resolves. So pools can be restored one at a time, in any order. */
+     *  A restore does not change the handles that other pools keep. One that names a restored
+     *  pool's entity from after the save is abandoned like any other: see entreg_restore. A child
+     *  keeps its parent, or the one that it has asked for, if that handle resolves after the last
+     *  restore of the parent's pool. So pools can be restored one at a time, in any order. If the
+     *  handle does not resolve, the child dies in the next tick, and until then entreg_parent_of
+     *  gives no handle that resolves. */
     entreg_pool *const *pools;
     size_t pool_count;
     /** Accepts a snapshot from an older build of the game:
@@ -82,22 +88,25 @@ typedef struct entreg_snapshot_options {
     /** Unless it is NULL, this receives the name of the registry's column that caused a refusal, or
      *  NULL if none did. The name lasts as long as its pool. */
     const char **refused_column;
-    /** Limits a save to `entity_count` entities and their descendants; NULL means all. Each is
-     * saved once, and the time and the size follow their number. The snapshot is for entreg_import,
-     * and a restore refuses it. A restore, an import or a copy with this option is ENTREG_INVALID.
+    /** Limits a save to `entity_count` entities and their descendants; NULL means all. The snapshot
+     *  is for entreg_import, and a restore refuses it. A restore, an import or a copy that is given
+     *  this option returns ENTREG_INVALID.
      *
-     *  The descendants are those that entreg_children_of gives, so they are as the last tick left
-     *  them. An entity that does not resolve or is dying is skipped, and the search stops at it.
-     *  With `pools`, the search passes through the other pools but saves nothing of them. Only the
-     *  pools of saved entities need hooks. Each entity keeps the zone and the parent that it was
-     *  about to get. A parent that is not saved is forgotten, but one that is dead or dying kills
-     *  the imported child.
+     *  - Each entity is saved once, and the time and the size follow their number.
+     *  - The descendants are those that entreg_children_of gives, as the last tick left them.
+     *  - An entity that does not resolve or is dying is skipped, and the search stops at it.
+     *  - With `pools`, the search passes through the other pools but saves nothing of them.
+     *  - Only the pools of saved entities need hooks.
+     *  - Each entity keeps the zone and the parent that it was about to get. A parent that is not
+     *    saved is forgotten, but one that is dead or dying kills the imported child.
      *
      *  Such a save need not come between frames. It may overlap any update or collect, provided
      *  that nothing writes the saved payloads and columns. An entity that is killed meanwhile may
-     *  or may not be saved. It is ENTREG_BUSY only during a tick, a drain or the loading or
-     *  unloading of a zone, and those are ENTREG_BUSY during it. For more than 512 entities,
-     *  counting repeats, it borrows memory from the allocator, and can be ENTREG_NO_MEMORY. */
+     *  or may not be saved. The save returns ENTREG_BUSY only during a tick, a drain, or the
+     *  loading or unloading of a zone, and those calls return it during the save.
+     *
+     *  For more than 512 entities, counting repeats, the save borrows memory from the allocator,
+     *  and can return ENTREG_NO_MEMORY. */
     const entreg_handle *entities;
     size_t entity_count;
 } entreg_snapshot_options;
@@ -140,9 +149,11 @@ typedef struct entreg_mapping {
  *  a player from another server. It adds all of them or none. It is lock-free and may overlap
  *  whatever a spawn may. In a deterministic registry it uses the worker's lane.
  *
- *  It takes the entities that were waiting to be published, and leaves out those that were dying.
- *  It drops the claims. Each saved pool that has living entities goes to the pool with its name. It
- *  goes by tag if it has no name, or if no pool has that name and the pool with its tag has none.
+ *  It takes the entities that were waiting to be published, leaves out those that were dying, and
+ *  drops the claims.
+ *
+ *  Each saved pool that has living entities goes to the pool with its name. Failing that, it goes
+ *  to the pool with its tag, if either of the two has no name. That pool must not be a mirror.
  *  Payloads, columns and features must match as for a restore, but sizes of tables and
  *  deterministic settings need not. The `check` hook and the first call of an `upgrade` get the
  *  saved handle, and a hook that fills a payload or an element gets the new one.

@@ -28,7 +28,7 @@ ENTREG_BEGIN_
  *  resolves nor is reserved.
  *
  *  A reserved entity's request waits for the tick that publishes it, or for the first tick after
- *  entreg_publish, and vanishes if it is cancelled. A request of a later frame replaces it. */
+ *  entreg_publish. A cancel discards the request, and a request in a later frame replaces it. */
 ENTREG_API entreg_status entreg_move(entreg_worker *worker, entreg_handle handle, uint64_t zone);
 
 /** Combines entreg_publish and entreg_move. The entity is alive at once, and is a member of `zone`

@@ -40,11 +40,11 @@ public:
     /// Returns this layout with a version for the column at place `Column`. To load what was saved
     /// with another version or size, name a class with these two static members:
     ///
-    ///     bool check_upgrade(uint32_t saved_version, any_handle id, const void *bytes, size_t
-    ///     size); Element upgrade(uint32_t saved_version, any_handle id, const void *bytes, size_t
-    ///     size);
+    ///     bool check_upgrade(uint32_t version, any_handle id, const void *bytes, size_t size);
+    ///     Element upgrade(uint32_t version, any_handle id, const void *bytes, size_t size);
     ///
-    /// They are the two calls of entreg_column's `upgrade`. An exception from one ends the program.
+    /// They are the two calls of entreg_column's `upgrade`, and get the saved version. An exception
+    /// from one ends the program.
     template <size_t Column, class Hooks = void>
     [[nodiscard]] constexpr column_layout with_version(uint32_t version) const noexcept {
         static_assert(Column < sizeof...(Elements), "the layout has no column at that place");
