@@ -10,7 +10,7 @@ void er_parents_carve(struct parents *parents, struct families *families, struct
     parents->requests = carve(arena, table->shared.capacity, sizeof *parents->requests);
     parents->in_use = carve(arena, group_count(table), sizeof *parents->in_use);
     parents->changed = er_requests_carve(table, arena);
-    parents->imported = er_requests_carve(table, arena);
+    parents->reserved = er_requests_carve(table, arena);
     er_pages_add(&table->pages, (struct slot_array){(char *)parents->nodes, sizeof *parents->nodes,
                                                     ZEROES, &parents->changed});
     er_pages_add(&table->pages,
@@ -50,7 +50,7 @@ entreg_status er_parents_request(struct parents *parents, entreg_handle child,
     }
     parents_leave_request(parents, entreg_handle_index(child), parent);
     if (UNLIKELY(is_reserved(word_state(peek_word(parents->table, entreg_handle_index(child)))))) {
-        requests_add(&parents->imported, parents->table, entreg_handle_index(child));
+        requests_add(&parents->reserved, parents->table, entreg_handle_index(child));
     }
     if (home && UNLIKELY(home->is_mirror)) { /* A tick may have seen the parent's end meanwhile. */
         er_await_next_tick(home, entreg_handle_index(parent));

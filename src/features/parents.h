@@ -98,7 +98,7 @@ struct parents {
     atomic64 *requests;
     uint64_t *in_use; /* a bitmap of the nodes that describe an entity; no trim discards it */
     struct requests changed;  /* slots with a request or a death that the tick has not yet seen */
-    struct requests imported; /* slots that are, or were, reserved with a request */
+    struct requests reserved; /* slots that are, or were, reserved with a request */
     atomic64 ever_requested;  /* while it is 0, a restore need not look for requests */
 };
 

@@ -66,13 +66,13 @@ static void review_requests(const struct parents *parents, const atomic64 *resto
     FOR_EACH_REQUEST(index, &parents->changed, extent_of(parents->table)) {
         review_request(parents, restored, index);
     }
-    struct request_taker imported;
-    FOR_EACH_BATCH(imported, &parents->imported) {
-        for (uint32_t at = 0; at < imported.count; at++) {
-            const uint32_t index = imported.slots[at];
+    struct request_taker reserved;
+    FOR_EACH_BATCH(reserved, &parents->reserved) {
+        for (uint32_t at = 0; at < reserved.count; at++) {
+            const uint32_t index = reserved.slots[at];
             if (is_reserved(word_state(peek_word(parents->table, index)))) {
                 review_request(parents, restored, index);
-                requests_add(&parents->imported, parents->table, index);
+                requests_add(&parents->reserved, parents->table, index);
             }
         }
     }

@@ -17,7 +17,7 @@ static void forget_requests(struct parents *parents) {
         er_parents_on_recycle(parents, indexes, list_bits(left.bits, group * GROUP_SLOTS, indexes));
     }
     er_requests_clear(&parents->changed);
-    er_requests_clear(&parents->imported);
+    er_requests_clear(&parents->reserved);
     sync_store(&parents->ever_requested, 0, RELAXED);
 }
 
@@ -137,7 +137,7 @@ static void leave_request(struct parents *parents, uint32_t index, uint64_t requ
     parents->nodes[index].request_abandoned = false;
     bitmap_add(&parents->ever_requested, 0, RELAXED);
     if (is_reserved(word_state(peek_word(parents->table, index)))) {
-        requests_add(&parents->imported, parents->table, index);
+        requests_add(&parents->reserved, parents->table, index);
     }
 }
 

@@ -24,8 +24,9 @@ struct requests {
     uint32_t top;
 };
 
-/* What one slot has asked of a feature. A *weak* request comes from an import, and any call's
- * request replaces it. */
+/* What one slot has asked of a feature. Any call's request replaces a *weak* one. That comes from
+ * an import, or has waited through a deterministic tick, or names a parent that has been abandoned.
+ */
 struct request {
     enum request_kind { NO_REQUEST, WEAK_REQUEST, CALL_REQUEST } kind;
     uint64_t value;

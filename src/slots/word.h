@@ -10,8 +10,8 @@
  *    the word with the top of the handle.
  *  - No entity has generation 0, and a zeroed word is a free slot that was never used.
  *  - Except in a restore, which runs alone, and in a mirror, the generation only rises, and a slot
- *    enters each state at most once in a generation, and keeps the flag IMPORTED while it is
- *    reserved. Only a reservation's owner clears the other flag. So a compare-and-swap on a slot
+ *    enters each state at most once in a generation, and keeps the flag HAS_REQUESTS while it
+ *    is reserved. Only a reservation's owner clears the other flag. So a compare-and-swap on a slot
  *    word has no ABA problem.
  *  - In a mirror a word can repeat, but not while a section that saw it live is open. A call
  *    outside a section decides by one compare-and-swap, and acts on the stay that this finds. */
@@ -37,9 +37,9 @@ enum { INDEX_SHIFT = 10, GENERATION_SHIFT = 36, MAX_GENERATION_BITS = 27 };
 /* The flags of a RESERVED or PENDING word. The first says that an import or a call may have left a
  * request for the entity's zone or parent. The second says that an import's hook or a C++
  * constructor has filled the payload, so that the finalizer must get it. */
-#define IMPORTED (UINT32_C(1) << 30)
+#define HAS_REQUESTS (UINT32_C(1) << 30)
 #define FILLED_BY_HOOK (UINT32_C(1) << 31)
-#define WORD_FLAGS (IMPORTED | FILLED_BY_HOOK)
+#define WORD_FLAGS (HAS_REQUESTS | FILLED_BY_HOOK)
 
 _Static_assert(SLOT_DYING << MAX_GENERATION_BITS == ENTREG_WORD_DYING_ &&
                    SLOT_DEAD << MAX_GENERATION_BITS == ENTREG_WORD_DEAD_,
@@ -74,7 +74,7 @@ static inline bool is_reserved(enum slot_state state) {
 
 /** Whether only a set of requests can bring the entity's requests to the tick's notice. */
 static inline bool needs_tick_for_requests(uint32_t word) {
-    return word_is_live(word) || (is_reserved(word_state(word)) && !(word & IMPORTED));
+    return word_is_live(word) || (is_reserved(word_state(word)) && !(word & HAS_REQUESTS));
 }
 
 /** Whether a slot in this state has a published entity that may not be finalized yet. */

@@ -36,7 +36,7 @@ static void load_entities(struct snapshot_reader *in, const struct snapshot_call
     require(&in->stream, fills_by_hook(&plan) || !pool->config.immovable_,
             "a pool's payloads cannot be copied to other slots as bytes, since their type is not "
             "trivially copyable: give the pool save and load hooks");
-    const uint32_t flags = IMPORTED | (fills_by_hook(&plan) ? FILLED_BY_HOOK : 0);
+    const uint32_t flags = HAS_REQUESTS | (fills_by_hook(&plan) ? FILLED_BY_HOOK : 0);
     size_t done = 0;
     enter_part(in, PART_SLOTS);
     for (struct saved_group group = {0}; er_next_group(in, &group);) {

@@ -51,7 +51,8 @@ static ALWAYS_INLINE uint32_t entry_of(uint32_t word, bool hashing) {
         (uint32_t)SAVED_RESERVED << 4 * SLOT_RESERVED |
         (uint32_t)(hashing ? SAVED_RESERVED : SAVED_PENDING) << 4 * SLOT_PENDING;
     const uint32_t state = states >> 4 * (word >> MAX_GENERATION_BITS & 7);
-    return word_generation(word) | (state + (hashing ? 0 : word / IMPORTED)) << SAVED_STATE_SHIFT;
+    return word_generation(word) | (state + (hashing ? 0 : word / HAS_REQUESTS))
+                                       << SAVED_STATE_SHIFT;
 }
 
 static struct slot_mask used_slots(const struct slot_table *table, uint32_t group) {

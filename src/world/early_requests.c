@@ -26,8 +26,8 @@ bool er_begin_early_request(entreg_worker *worker, const entreg_pool *pool, entr
          * one fail or sees the announcement. So this writes even if the flag is set already. The
          * acquire puts our request after the erasing of the previous entity's.
          * Unchecked: the checker does not reorder two threads' stores to one word. */
-        if (sync_cas32(word_at(table_of(pool), entreg_handle_index(handle)), word, word | IMPORTED,
-                       ACQ_REL)) {
+        if (sync_cas32(word_at(table_of(pool), entreg_handle_index(handle)), word,
+                       word | HAS_REQUESTS, ACQ_REL)) {
             return true;
         }
     }

@@ -9,10 +9,10 @@ static void review_reserved_child(entreg_worker *worker, entreg_pool *pool, uint
     const uint32_t word = peek_word(table_of(pool), index);
     const entreg_handle child = handle_in(table_of(pool), index, word);
     /* The publisher of a living child may have yet to show its request to the tick. */
-    if (word_is_live(word) || (word & IMPORTED)) {
+    if (word_is_live(word) || (word & HAS_REQUESTS)) {
         if (er_begin_early_request(worker, pool, child) &&
             er_parents_forget_departed(&pool->parents, index)) {
-            requests_add(&pool->parents.imported, table_of(pool), index);
+            requests_add(&pool->parents.reserved, table_of(pool), index);
         }
         er_end_early_request(worker, pool, child);
     }
@@ -24,7 +24,7 @@ void er_end_stays(entreg_worker *worker) {
         open_section(worker);
         FOR_EACH_POOL(pool, worker->registry) {
             struct request_taker children;
-            FOR_EACH_BATCH(children, &pool->parents.imported) {
+            FOR_EACH_BATCH(children, &pool->parents.reserved) {
                 for (uint32_t at = 0; at < children.count; at++) {
                     review_reserved_child(worker, pool, children.slots[at]);
                 }

@@ -169,7 +169,7 @@ bool er_publish(entreg_worker *worker, entreg_pool *pool, entreg_handle handle) 
     const uint32_t index = entreg_handle_index(handle);
     bool published = false;
     for (uint32_t word; !published && (word = reserved_word(pool, handle)) != 0;) {
-        const bool has_requests = (word & IMPORTED) != 0;
+        const bool has_requests = (word & HAS_REQUESTS) != 0;
         if (has_requests) {
             open_section(worker); /* The slot must not be recycled until the tick is told. */
         }
@@ -188,7 +188,7 @@ void er_publish_pending(entreg_worker *worker, entreg_pool *pool, uint32_t index
     for (uint32_t word; word_state(word = peek_word(table_of(pool), index)) == SLOT_PENDING;) {
         /* Relaxed is enough: this continues the release of entreg_publish_at_tick. */
         if (sync_cas32(word_at(table_of(pool), index), word, word_generation(word), RELAXED)) {
-            after_publishing(worker, pool, index, (word & IMPORTED) != 0);
+            after_publishing(worker, pool, index, (word & HAS_REQUESTS) != 0);
             return;
         }
     }
@@ -252,6 +252,6 @@ entreg_status entreg_cancel(entreg_worker *worker, entreg_handle handle) {
         parents_note_change(&pool->parents, index);
         er_await_next_tick(table_of(pool), index);
     }
-    er_finish_cancel(worker, pool, handle, (word & IMPORTED) != 0);
+    er_finish_cancel(worker, pool, handle, (word & HAS_REQUESTS) != 0);
     return end_call_with(worker, ENTREG_OK);
 }

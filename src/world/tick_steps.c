@@ -5,7 +5,7 @@
 static void visit_reservation(entreg_worker *worker, entreg_pool *pool, uint32_t index) {
     er_publish_pending(worker, pool, index);
     const uint32_t word = peek_word(table_of(pool), index);
-    if ((word & IMPORTED) && is_deterministic(worker->registry)) {
+    if ((word & HAS_REQUESTS) && is_deterministic(worker->registry)) {
         er_weaken_early_requests(worker, pool, handle_in(table_of(pool), index, word));
     }
 }

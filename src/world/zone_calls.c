@@ -52,8 +52,8 @@ entreg_status entreg_publish_into(entreg_worker *worker, entreg_handle handle, u
         return ENTREG_INVALID;
     }
     open_section(worker);
-    if (reserved_word(pool, handle) & IMPORTED) {
-        /* A tick that overlaps this call must not put an imported entity in its saved zone. */
+    if (reserved_word(pool, handle) & HAS_REQUESTS) {
+        /* A tick that overlaps this call must not apply the entity's weak request for a zone. */
         if (er_begin_early_request(worker, pool, handle)) {
             zones_forget_saved(&pool->zones, entreg_handle_index(handle));
         }

@@ -150,7 +150,7 @@ FAULTS = [
           "entreg_word_matches_(entreg_word_(iter->pool_, index), iter->handle)",
           "entreg_word_(iter->pool_, index) < ENTREG_WORD_DEAD_"),
     Fault(verify("zones"), "publishing into a zone keeps the saved zone", "src/world/zone_calls.c",
-          "if (reserved_word(pool, handle) & IMPORTED)", "if (false)"),
+          "if (reserved_word(pool, handle) & HAS_REQUESTS)", "if (false)"),
     Fault(verify("owner"), "zone_of reads the owner before the request", "src/features/zones.c",
           "const uint64_t wanted = wanted_zone(zones, index);...RELAXED);",
           "...ACQUIRE); const uint64_t wanted = wanted_zone(zones, index);"),

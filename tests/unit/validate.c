@@ -118,7 +118,7 @@ Test(validate, damage_to_words_is_caught) {
     ASSERT_OK(entreg_spawn_many(world.worker, world.pool, NULL, 2, crowd));
     ASSERT_OK(entreg_kill(world.worker, crowd[1]));
     atomic32 *words = word_at(table_of(world.pool), 0);
-    FLIP(words[0], IMPORTED, "a generation or a flag");
+    FLIP(words[0], HAS_REQUESTS, "a generation or a flag");
     SET(words[0], make_word(SLOT_ALIVE, 8), "a generation or a flag");
     SET(words[0], make_word(SLOT_RETIRED, 1), "a generation or a flag");
     SET(words[0], make_word(SLOT_DEAD, 1), "slot is lost");
