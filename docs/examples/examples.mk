@@ -9,7 +9,7 @@ THREADED_EXAMPLES := $(addprefix $(BUILD)/tsan/, \
     $(basename $(shell grep -lE 'pthread_create|run_jobs|std::(thread|async)' $(EXAMPLE_SOURCES))))
 # Each line of C or C++ in these pages must be a line of an example.
 QUOTING_PAGES := docs/guide.md docs/features.md docs/memory.md docs/rollback.md docs/cpp.md \
-    docs/recipes.md
+    docs/recipes.md docs/networking.md docs/scripting.md
 EXAMPLE_PACKAGES := g++ liblua5.4-dev libtbb-dev python3
 EXAMPLE_PROGRAMS := $(EXAMPLE_NAMES:%=$(BUILD)/release/docs/examples/%) \
     $(THREADED_EXAMPLES) $(BUILD)/lto/docs/examples/fibers $(BUILD)/readme/readme

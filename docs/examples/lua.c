@@ -1,8 +1,10 @@
 /* Scripts in Lua 5.4, and recovery from their errors.
- *   Handles:  Lua integers. Bit 63 of a handle is 0, so each is positive and works as a table key.
- *   Errors:   Lua raises them with longjmp, which skips a binding's leave and loses its
- * reservation. Recovery: the host leaves its own section, cancels what was reserved, and rolls the
- * frame back. Build it with the flags from `pkg-config --cflags --libs lua5.4`. */
+ *
+ * Handles are Lua integers. Bit 63 of a handle is 0, so each is positive and works as a table key.
+ * Lua raises errors with longjmp, which skips a binding's leave and loses its reservation. The host
+ * then leaves its own section, cancels what was reserved, and rolls the frame back.
+ *
+ * Build it with the flags from `pkg-config --cflags --libs lua5.4`. */
 #include <entreg/entreg.h>
 
 #include <lauxlib.h>
