@@ -5,6 +5,7 @@
  *     ENTREG_UNREACHABLE_()   says that control never gets here
  *     ENTREG_LIKELY_(test)    says that a condition usually holds
  *     ENTREG_PREFETCH_(at)    starts to fetch a cache line; any address is safe
+ *     ENTREG_PREFETCH_TO_WRITE_ does the same for a line that will be written
  *     ENTREG_LOAD_(word)      reads an 8-aligned 64-bit word atomically, with acquire order
  *     ENTREG_PEEK_(word)      does the same with relaxed order
  *     ENTREG_STORE_(word, x)  writes such a word atomically, with release order
@@ -35,9 +36,18 @@
         __asm__ volatile("");                                                                      \
     } while (0)
 
-#if defined(__x86_64__) && !defined(__ILP32__)
+/* The assembly below is for x86-64 with 64-bit pointers. ARM64EC also defines __x86_64__. */
+#if defined(__x86_64__) && !defined(__ILP32__) && !defined(__arm64ec__)
+#define ENTREG_X86_64_
+#endif
+
 /* By default compilers prefetch only for reading, and the write must then ask the other cores for
  * the line again. Intel's processors before Broadwell ignore this instruction. */
+#if defined(ENTREG_X86_64_) && defined(__clang__)
+/* clang cannot print an address operand, and a memory operand would have to be a valid object. */
+#define ENTREG_PREFETCH_TO_WRITE_(address)                                                         \
+    __asm__ volatile("prefetchw {(%0)|[%0]}" : : "r"(address))
+#elif defined(ENTREG_X86_64_)
 #define ENTREG_PREFETCH_TO_WRITE_(address) __asm__ volatile("prefetchw %a0" : : "p"(address))
 #else
 #define ENTREG_PREFETCH_TO_WRITE_(address)                                                         \
@@ -71,7 +81,7 @@ static ENTREG_ALWAYS_INLINE_ bool entreg_replace32_(uint32_t *word, uint32_t exp
 }
 
 static ENTREG_ALWAYS_INLINE_ uint32_t entreg_lowest_bit_(uint64_t bits) {
-#if defined(__x86_64__) && !defined(__BMI__)
+#if defined(ENTREG_X86_64_) && !defined(__BMI__)
     /* This is tzcnt where that exists. For the builtin, clang 15 chooses bsf, which is slow on
      * AMD's processors, and gcc adds two instructions. */
     __asm__("rep bsf {%1, %0|%0, %1}" : "=r"(bits) : "r"(bits) : "cc");
