@@ -8,6 +8,7 @@
 
 /* ---- inttypes.h, string.h, stdlib.h and stdio.h ---- */
 
+#define PRIu16 "hu"
 #define PRIu32 "u"
 #define PRIu64 "llu"
 #define PRIx64 "llx"
@@ -19,7 +20,6 @@ void *memmove(void *, const void *, size_t);
 void *memset(void *, int, size_t);
 int strcmp(const char *, const char *);
 size_t strlen(const char *);
-int strcmp(const char *, const char *);
 int strncmp(const char *, const char *, size_t);
 char *strstr(const char *, const char *);
 
