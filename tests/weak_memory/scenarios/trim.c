@@ -59,7 +59,7 @@ SCENARIO(a_trim_changes_no_deterministic_handle, "trim trims lanes",
 /* ---- Features' tables. Each has more than two pages, so the middle slot's page is all its own.
  * That slot is recycled before the tick has seen its death ---- */
 
-enum { FAMILY_SLOTS = 264, ZONED_SLOTS = 384 };
+enum { FAMILY_SLOTS = 384, ZONED_SLOTS = 384 };
 
 static void recycle_a_parent(entreg_worker *worker) {
     world.entities[0] = must_spawn_at(worker, FAMILY_SLOTS / 2);
