@@ -25,6 +25,26 @@ static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+/** For the samples whose check needs nothing else. It returns false for any other name. */
+static bool run_plain_check(const char *name, struct file *sample) {
+    static const struct {
+        const char *start;
+        void (*run)(const void *sample, size_t size);
+    } checks[] = {{"ordinary-", check_ordinary_sample},
+                  {"entities-", check_entities_sample},
+                  {"waiting-", check_waiting_sample},
+                  {"mirror-", check_mirror_sample},
+                  {"pending-", check_pending_sample}};
+    for (size_t at = 0; at < sizeof checks / sizeof *checks; at++) {
+        if (starts_with(name, checks[at].start)) {
+            read_file(name, sample);
+            checks[at].run(sample->bytes, sample->size);
+            return true;
+        }
+    }
+    return false;
+}
+
 /** Returns false if there is no such check. */
 static bool run_check(const char *name) {
     static struct file golden, sample;
@@ -40,23 +60,14 @@ static bool run_check(const char *name) {
         read_file("handles.txt", &golden);
         read_file(name, &sample);
         check_deterministic_sample(sample.bytes, sample.size, golden.bytes);
-    } else if (starts_with(name, "ordinary-")) {
-        read_file(name, &sample);
-        check_ordinary_sample(sample.bytes, sample.size);
     } else if (starts_with(name, "features-") || starts_with(name, "partial-")) {
         read_file(name, &sample);
         check_features_sample(sample.bytes, sample.size, starts_with(name, "partial-"), 0);
     } else if (starts_with(name, "patched-")) {
         read_file(name, &sample);
         check_features_sample(sample.bytes, sample.size, false, 2);
-    } else if (starts_with(name, "entities-")) {
-        read_file(name, &sample);
-        check_entities_sample(sample.bytes, sample.size);
-    } else if (starts_with(name, "waiting-")) {
-        read_file(name, &sample);
-        check_waiting_sample(sample.bytes, sample.size);
     } else {
-        return false;
+        return run_plain_check(name, &sample);
     }
     return true;
 }

@@ -26,6 +26,10 @@ void check_entities_sample(const void *sample, size_t size);
 
 void check_waiting_sample(const void *sample, size_t size);
 
+void check_mirror_sample(const void *sample, size_t size);
+
+void check_pending_sample(const void *sample, size_t size);
+
 /* ---- What they share ---- */
 
 enum { THREADS = 4 };

@@ -4,90 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-struct world open_sample_world(void) {
-    const struct world world = open_world((entreg_pool_config){.tag = SHIP_TAG,
-                                                               .capacity = 1000,
-                                                               .payload_size = sizeof(uint64_t),
-                                                               .generation_bits = 3,
-                                                               .fixed_slots = 2,
-                                                               .max_loaded_zones = 2});
-    add_pool(&world, with_decimal_hooks((entreg_pool_config){.tag = CARGO_TAG, .capacity = 16}));
-    return world;
-}
-
-static struct world open_turrets(entreg_column ammo) {
-    const entreg_column columns[] = {{.name = "heat", .size = 1}, ammo};
-    return open_world((entreg_pool_config){.name = "turrets",
-                                           .tag = TURRET_TAG,
-                                           .capacity = 256,
-                                           .payload_size = sizeof(uint64_t),
-                                           .journal = true,
-                                           .parents = true,
-                                           .columns = columns,
-                                           .column_count = COUNT_OF(columns),
-                                           .version = 3,
-                                           .process_key = UINT64_C(0x123456789)});
-}
-
-struct world open_features_world(void) {
-    return open_turrets((entreg_column){.name = "ammo", .size = 8});
-}
-
-static bool keep_ammo(uint32_t saved_version, entreg_handle handle, void *element,
-                      const void *bytes, size_t size, void *context) {
-    (void)handle, (void)context;
-    if (element) {
-        memcpy(element, bytes, size);
-    }
-    return saved_version == 0 && size == 8;
-}
-
-struct world open_patched_world(void) {
-    return open_turrets(
-        (entreg_column){.name = "ammo", .size = 8, .version = 2, .upgrade = keep_ammo});
-}
-
-entreg_pool *add_crew_pool(const struct world *world) {
-    return add_pool(world,
-                    with_decimal_hooks((entreg_pool_config){
-                        .tag = CREW_TAG, .capacity = 4, .max_loaded_zones = 1, .parents = true}));
-}
-
-static void store_claim(entreg_worker *worker, entreg_handle handle, void *payload, uint64_t claim,
-                        void *winning_claim) {
-    (void)worker, (void)handle, (void)payload;
-    *(uint64_t *)winning_claim = claim;
-}
-
-struct world open_waiting_world(uint64_t *winning_claim) {
-    return open_world_with((entreg_config){.lanes = 1, .lag_ticks = 1, .tick_budget = 2},
-                           (entreg_pool_config){.tag = SHIP_TAG,
-                                                .capacity = 32,
-                                                .payload_size = sizeof(uint64_t),
-                                                .fixed_slots = ROLES,
-                                                .lane_quota = 16,
-                                                .max_loaded_zones = 1,
-                                                .parents = true,
-                                                .on_claim = store_claim,
-                                                .context = winning_claim});
-}
-
-entreg_handle with_role(uint32_t role) {
-    return forge_handle(SHIP_TAG, role, 1);
-}
-
-struct snapshot read_sample(const char *path) {
-    enum { ROOM = 1 << 16 };
-    FILE *file = fopen(path, "rb");
-    cr_assert_not_null(file, "cannot open %s: run the tests from the top of the source tree", path);
-    struct snapshot sample = {malloc(ROOM), 0};
-    sample.size = fread(sample.bytes, 1, ROOM, file);
-    cr_assert(feof(file), "cannot read %s to its end", path);
-    fclose(file);
-    return sample;
-}
 
 /** Writes out a game that has been played to its end, as GOLDEN_HANDLES has it. */
 static void print_handles(FILE *file, const struct game *game) {
@@ -309,6 +225,70 @@ Test(samples, the_next_tick_does_all_that_waits_in_the_waiting_sample) {
     ASSERT_EQ(pool_stats(world.pool).waiting, 1);
     ASSERT_EQ(entreg_state_of(world.registry, with_role(DYING)), ENTREG_STATE_DEAD);
     cr_assert_null(entreg_validate(world.registry));
+    close_world(&world);
+}
+
+Test(samples, the_slots_of_the_mirror_sample_await_a_tick) {
+    const struct world world = open_world(sample_mirror_config());
+    const struct snapshot sample = read_sample(MIRROR_SAMPLE_3);
+    restore_world(&world, sample);
+    assert_same_bytes(save_world(&world), sample);
+    ASSERT_STATS(world.pool, .free = 6, .alive = 2);
+
+    const entreg_handle parent = forge_handle(MIRROR_TAG, 0, 5);
+    const entreg_handle child = forge_handle(MIRROR_TAG, 1, 2);
+    const entreg_handle passing = forge_handle(MIRROR_TAG, 3, 1);
+    ASSERT_EQ(value_of(world.worker, world.pool, child), 1001);
+    ASSERT_STATUS(entreg_reserve_exact(world.worker, parent, NULL), ENTREG_WAITING);
+    ASSERT_STATUS(entreg_reserve_exact(world.worker, passing, NULL), ENTREG_WAITING);
+    ASSERT_OK(entreg_reserve_exact(world.worker, forge_handle(MIRROR_TAG, 2, 7), NULL));
+    tick(&world, 0);
+    cr_assert_not(resolves(world.worker, world.pool, child));
+    ASSERT_OK(entreg_reserve_exact(world.worker, parent, NULL));
+    ASSERT_OK(entreg_reserve_exact(world.worker, passing, NULL));
+    ASSERT_EQ(entreg_zone_count(world.pool, 10), 1);
+
+    /* The mirror ignored its tag's floor, but the tag's next pool does not. */
+    ASSERT_OK(entreg_cancel(world.worker, parent));
+    ASSERT_OK(entreg_cancel(world.worker, passing));
+    ASSERT_OK(entreg_cancel(world.worker, forge_handle(MIRROR_TAG, 2, 7)));
+    ASSERT_OK(entreg_pool_destroy(world.pool));
+    entreg_pool *heir = add_pool(&world, (entreg_pool_config){.tag = MIRROR_TAG});
+    ASSERT_EQ(entreg_handle_generation(spawn(world.worker, heir)), 11);
+    close_world(&world);
+}
+
+static struct world load_pending_sample(uint64_t *finalized_sum) {
+    const struct world world = open_pending_world(finalized_sum);
+    const struct snapshot sample = read_sample(PENDING_SAMPLE_3);
+    restore_world(&world, sample);
+    assert_same_bytes(save_world(&world), sample);
+    return world;
+}
+
+Test(samples, the_next_tick_applies_the_requests_of_the_pending_sample) {
+    uint64_t finalized_sum = 0;
+    const struct world world = load_pending_sample(&finalized_sum);
+    ASSERT_EQ(parent_of(&world, crew_member(LEAVING)), crew_member(CAPTAIN));
+    spawn(world.worker, pool_with_tag(&world, SHIP_TAG)); /* It is nobody's parent. */
+    tick(&world, 0);
+    cr_assert_not(resolves(world.worker, world.pool, crew_member(STRANDED)));
+    cr_assert_not(resolves(world.worker, world.pool, crew_member(BOARDING)));
+    ASSERT_EQ(parent_of(&world, crew_member(LEAVING)), ENTREG_NULL);
+    cr_assert(has_zones(&world, crew_member(LEAVING), ENTREG_NO_ZONE, ENTREG_NO_ZONE));
+    ASSERT_EQ(value_of(world.worker, world.pool, crew_member(CONSTRUCTED)), 1000 + CONSTRUCTED);
+    cr_assert(has_zones(&world, crew_member(RECRUIT), 10, 10));
+    ASSERT_EQ(*element_of(world.pool, 0, crew_member(RECRUIT)), 2000 + LEAVING);
+    close_world(&world);
+}
+
+Test(samples, a_cancel_finalizes_the_filled_payloads_of_the_pending_sample) {
+    uint64_t finalized_sum = 0;
+    const struct world world = load_pending_sample(&finalized_sum);
+    ASSERT_OK(entreg_cancel(world.worker, crew_member(CONSTRUCTED)));
+    ASSERT_OK(entreg_cancel(world.worker, crew_member(RECRUIT)));
+    await_recycling(&world, world.pool, 0);
+    ASSERT_EQ(finalized_sum, 1000 + CONSTRUCTED + 1000 + RECRUIT);
     close_world(&world);
 }
 

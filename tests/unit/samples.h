@@ -17,6 +17,8 @@
 #define PATCHED_SAMPLE_3 "tests/unit/data/patched-v3.snapshot"
 #define ENTITIES_SAMPLE_3 "tests/unit/data/entities-v3.snapshot"
 #define WAITING_SAMPLE_3 "tests/unit/data/waiting-v3.snapshot"
+#define MIRROR_SAMPLE_3 "tests/unit/data/mirror-v3.snapshot"
+#define PENDING_SAMPLE_3 "tests/unit/data/pending-v3.snapshot"
 #define GOLDEN_HANDLES "tests/unit/data/handles.txt"
 
 /* The deterministic sample is the game with this seed, after this many frames. */
@@ -48,6 +50,18 @@ enum { FLAGSHIP, MOVER, CLAIMED, DYING, PENDING, PENDING_WITH_REQUESTS, PENDING_
  *  `winning_claim`. */
 struct world open_waiting_world(uint64_t *winning_claim);
 entreg_handle with_role(uint32_t role);
+
+/** The only pool of the mirror sample. Its last generation is 7. */
+entreg_pool_config sample_mirror_config(void);
+enum { MIRROR_TAG = 4 };
+
+/* The slots of the crew in the pending sample. Each payload is 1000 more than its slot. */
+enum { CAPTAIN, STRANDED, BOARDING, LEAVING, CONSTRUCTED, RECRUIT };
+
+/** An empty registry for that sample. The world's pool is the crew's, whose finalizer adds each
+ *  payload to `finalized_sum`. There is also a pool for one ship. */
+struct world open_pending_world(uint64_t *finalized_sum);
+entreg_handle crew_member(uint32_t slot);
 
 /** The contents of a file. The path is from the top of the source tree. */
 struct snapshot read_sample(const char *path);

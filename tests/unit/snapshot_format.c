@@ -36,7 +36,7 @@ Test(snapshot_format, the_samples_of_version_2_use_every_part_of_it) {
 Test(snapshot_format, the_samples_of_version_3_use_every_part_of_it) {
     static const char *const paths[] = {ORDINARY_SAMPLE_3, LOCKSTEP_SAMPLE_3, FEATURES_SAMPLE_3,
                                         PARTIAL_SAMPLE_3,  PATCHED_SAMPLE_3,  ENTITIES_SAMPLE_3,
-                                        WAITING_SAMPLE_3};
+                                        WAITING_SAMPLE_3,  MIRROR_SAMPLE_3,   PENDING_SAMPLE_3};
     assert_use_every_field(paths, COUNT_OF(paths), 3, FIELDS);
 }
 
@@ -53,6 +53,25 @@ Test(snapshot_format, what_the_library_writes_is_in_the_documented_format) {
         free(snapshot.bytes);
     }
     close_world(&game.world);
+}
+
+Test(snapshot_format, a_mirror_lists_its_slots_only_while_they_await_a_tick) {
+    for (uint32_t lanes = 0; lanes <= 1; lanes++) {
+        const struct world world = open_world_with(
+            (entreg_config){.lanes = lanes},
+            with_all_features((entreg_pool_config){.tag = 1, .capacity = 100, .mirror = true}));
+        const entreg_handle handle = forge_handle(1, 70, 3);
+        ASSERT_OK(entreg_reserve_exact(world.worker, handle, NULL));
+        ASSERT_OK(entreg_publish_into(world.worker, handle, 10));
+        ASSERT_OK(entreg_kill(world.worker, handle));
+        for (uint32_t ticks = 0; ticks <= 1; ticks++) {
+            const struct snapshot snapshot = save_world(&world);
+            ASSERT_EQ(parse_snapshot(snapshot).count[FIELD_AWAITING_SLOT], 1 - ticks);
+            free(snapshot.bytes);
+            tick(&world, 1);
+        }
+        close_world(&world);
+    }
 }
 
 Test(snapshot_format, equal_deterministic_states_with_every_feature_give_equal_bytes) {

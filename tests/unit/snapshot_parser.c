@@ -7,7 +7,8 @@ struct reader {
     size_t at;
     struct parsed_snapshot found;
     uint64_t lanes, lag_ticks;
-    uint64_t features, payload_size, column_bytes; /* of the present pool */
+    uint64_t features, payload_size, last_generation, column_bytes; /* of the present pool */
+    size_t part_end;
 };
 
 static void skip(struct reader *in, uint64_t size) {
@@ -41,6 +42,12 @@ static uint64_t peek_number(struct reader *in, size_t size) {
 static void note(struct reader *in, enum field field) {
     if (in->found.count[field]++ == 0) {
         in->found.first[field] = in->at;
+    }
+}
+
+static void note_if(struct reader *in, bool condition, enum field field) {
+    if (condition) {
+        note(in, field);
     }
 }
 
@@ -84,6 +91,11 @@ static void read_slots(struct reader *in) {
             const uint64_t state = peek_number(in, 4) >> 28;
             const bool waits = state == 6 || (state >= 8 && state <= 11);
             ASSERT_EQ(state <= FIELD_DEAD || (waits && in->found.version >= 3), true);
+            note_if(in, state >= 8, (enum field)(FIELD_STATE_8 + state - 8));
+            if (peek_number(in, 4) == in->last_generation) {
+                ASSERT_EQ(in->features & 16, 16);
+                note(in, FIELD_FREE_AT_LAST_GENERATION);
+            }
             read_field(in, 4,
                        !waits       ? (enum field)state
                        : state == 6 ? FIELD_DYING
@@ -148,24 +160,53 @@ static void read_journal(struct reader *in) {
     read_list(in, 4, FIELD_WAITING_BIRTH);
 }
 
+/** Returns the handle. `abandoned` is the field that it is if its generation is 0. */
+static uint64_t read_parent(struct reader *in, enum field abandoned) {
+    const uint64_t parent = peek_number(in, 8);
+    ASSERT_EQ(parent >> 63, 0);
+    note_if(in, parent != 0 && parent >> 36 == 0, abandoned);
+    return read_number(in, 8);
+}
+
 static void read_parents(struct reader *in) {
-    read_list(in, 4 + 4 + 8, FIELD_CHILD);
+    while (has_item(in)) {
+        read_field(in, 4 + 4, FIELD_CHILD);
+        ASSERT_EQ(read_parent(in, FIELD_ABANDONED_PARENT) != 0, true);
+    }
+}
+
+/** Reads a request's slot, and returns whether the request is weak. */
+static bool read_requester(struct reader *in, enum field field, enum field weak) {
+    note_if(in, peek_number(in, 4) >> 31, weak);
+    return read_field(in, 4, field) >> 31;
 }
 
 static void read_requests(struct reader *in) {
-    read_list(in, 4 + 8, FIELD_MOVE);
-    read_list(in, 4 + 8, FIELD_NEW_PARENT);
+    while (has_item(in)) {
+        read_requester(in, FIELD_MOVE, FIELD_WEAK_MOVE);
+        note_if(in, peek_number(in, 8) == UINT64_MAX, FIELD_MOVE_TO_NO_ZONE);
+        skip(in, 8);
+    }
+    while (has_item(in)) {
+        const bool is_weak = read_requester(in, FIELD_NEW_PARENT, FIELD_WEAK_NEW_PARENT);
+        note_if(in, peek_number(in, 8) == 0, FIELD_NO_NEW_PARENT);
+        ASSERT_EQ(read_parent(in, FIELD_ABANDONED_NEW_PARENT) != 0 || !is_weak, true);
+    }
     read_list(in, 4 + 8, FIELD_CLAIM);
+    if ((in->features & 16) && in->at != in->part_end) {
+        ASSERT_EQ(has_item(in), true);
+        read_list(in, 4, FIELD_AWAITING_SLOT);
+    }
 }
 
 static void read_part(struct reader *in, bool present, void (*read)(struct reader *in)) {
     const uint64_t length = in->found.version >= 2 ? read_field(in, 8, FIELD_PART_LENGTH) : 0;
-    const size_t start = in->at;
+    in->part_end = in->at + (size_t)length;
     if (present) {
         read(in);
     }
     if (in->found.version >= 2) {
-        ASSERT_EQ(in->at - start, length);
+        ASSERT_EQ(in->at, in->part_end);
     }
 }
 
@@ -181,7 +222,7 @@ static uint64_t read_description(struct reader *in) {
         skip(in, read_number(in, 4));
         in->column_bytes += read_field(in, 4, FIELD_COLUMN_SIZE);
         if (in->found.version >= 3) {
-            skip(in, 8);
+            read_field_or_zero(in, 8, FIELD_COLUMN_TYPE);
             read_field_or_zero(in, 4, FIELD_COLUMN_VERSION);
         }
     }
@@ -194,11 +235,13 @@ static uint32_t count_living(const struct reader *in) {
 
 static void read_pool(struct reader *in) {
     read_field(in, 4, FIELD_TAG);
+    note_if(in, peek_number(in, 4) & 16, FIELD_MIRROR_FEATURE);
     in->features = read_field(in, 4, FIELD_FEATURES);
     ASSERT_EQ(in->features < (in->found.version == 1 ? 4U : 8U << (in->found.version - 1)), true);
     in->payload_size = read_number(in, 4);
     in->column_bytes = 0;
-    skip(in, 4 * 4);
+    in->last_generation = (UINT64_C(1) << read_number(in, 4)) - 1;
+    skip(in, 3 * 4);
     read_field(in, 4, FIELD_EXTENT);
     skip(in, 8);
     read_flag(in, FIELD_DELAY_SET);

@@ -1,16 +1,20 @@
-/* Writes the samples of the newest format version afresh: see README.md. It is a Criterion program
- * of its own so that it can use the harness, and no part of the test suite. */
+/* Writes those samples of the newest format version that do not exist yet: see README.md. It is a
+ * Criterion program of its own so that it can use the harness, and no part of the test suite. */
 #include "../samples.h"
 #include "../snapshot_helpers.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 static void write_snapshot(const char *path, struct snapshot snapshot) {
-    FILE *file = fopen(path, "wb");
-    cr_assert_not_null(file, "cannot write %s", path);
-    ASSERT_EQ(fwrite(snapshot.bytes, 1, snapshot.size, file), snapshot.size);
-    ASSERT_EQ(fclose(file), 0);
+    FILE *file = fopen(path, "wbx"); /* The x makes this fail if the file exists. */
+    cr_assert(file || errno == EEXIST, "cannot write %s", path);
+    if (file) {
+        ASSERT_EQ(fwrite(snapshot.bytes, 1, snapshot.size, file), snapshot.size);
+        ASSERT_EQ(fclose(file), 0);
+        cr_log_info("wrote %s", path);
+    }
     free(snapshot.bytes);
 }
 
@@ -28,12 +32,16 @@ static void spend(const struct world *world, entreg_handle handle) {
 }
 
 /** Its payload is 1000 more than its slot. */
-static entreg_handle add_ship(const struct world *world, uint32_t index, uint32_t generation,
-                              uint64_t zone) {
-    const entreg_handle handle = forge_handle(SHIP_TAG, index, generation);
+static entreg_handle reserve_numbered(const struct world *world, entreg_handle handle) {
     void *payload;
     ASSERT_OK(entreg_reserve_exact(world->worker, handle, &payload));
-    *(uint64_t *)payload = 1000 + index;
+    *(uint64_t *)payload = 1000 + entreg_handle_index(handle);
+    return handle;
+}
+
+static entreg_handle add_ship(const struct world *world, uint32_t index, uint32_t generation,
+                              uint64_t zone) {
+    const entreg_handle handle = reserve_numbered(world, forge_handle(SHIP_TAG, index, generation));
     ASSERT_OK(entreg_publish_into(world->worker, handle, zone));
     return handle;
 }
@@ -78,10 +86,8 @@ Test(write, the_ordinary_sample) {
 
 /** Its payload is 1000 more than its slot, its heat 1 more, and its ammo 2000 more. */
 static entreg_handle add_turret(const struct world *world, uint32_t index, uint32_t generation) {
-    const entreg_handle handle = forge_handle(TURRET_TAG, index, generation);
-    void *payload;
-    ASSERT_OK(entreg_reserve_exact(world->worker, handle, &payload));
-    *(uint64_t *)payload = 1000 + index;
+    const entreg_handle handle =
+        reserve_numbered(world, forge_handle(TURRET_TAG, index, generation));
     ((uint8_t *)entreg_column_data(world->pool, 0))[index] = (uint8_t)(1 + index);
     *element_of(world->pool, 1, handle) = 2000 + index;
     ASSERT_OK(entreg_publish(world->worker, handle));
@@ -141,9 +147,7 @@ Test(write, the_waiting_sample) {
     free(spawn_crowd(&world, world.pool, 7));
     ASSERT_OK(entreg_pool_clear(world.worker, world.pool));
     for (uint32_t role = 0; role < ROLES; role++) {
-        void *payload;
-        ASSERT_OK(entreg_reserve_exact(world.worker, with_role(role), &payload));
-        *(uint64_t *)payload = 1000 + role;
+        reserve_numbered(&world, with_role(role));
         if (role < PENDING) {
             ASSERT_OK(entreg_publish(world.worker, with_role(role)));
         }
@@ -160,5 +164,72 @@ Test(write, the_waiting_sample) {
         ASSERT_OK(entreg_publish_at_tick(world.worker, with_role(role)));
     }
     write_snapshot(WAITING_SAMPLE_3, save_world(&world));
+    close_world(&world);
+}
+
+static entreg_handle arrive(const struct world *world, uint32_t index, uint32_t generation) {
+    const entreg_handle handle =
+        reserve_numbered(world, forge_handle(MIRROR_TAG, index, generation));
+    ASSERT_OK(entreg_publish_into(world->worker, handle, 10));
+    return handle;
+}
+
+Test(write, the_mirror_sample) {
+    struct world world = open_world((entreg_pool_config){.tag = MIRROR_TAG});
+    raise_floor(&world, MIRROR_TAG); /* above the mirror's last generation */
+    world.pool = add_pool(&world, sample_mirror_config());
+    const entreg_handle ship = arrive(&world, 0, 5);
+    ASSERT_OK(entreg_set_parent(world.worker, arrive(&world, 1, 2), ship));
+    ASSERT_OK(entreg_kill(world.worker, arrive(&world, 2, 7)));
+    const entreg_handle passing = arrive(&world, 3, 1);
+    arrive(&world, 4, 3);
+    tick(&world, 1);
+    ASSERT_OK(entreg_kill(world.worker, ship));
+    ASSERT_OK(entreg_kill(world.worker, passing));
+    await_recycling(&world, world.pool, 0); /* Their slots are free, but await a tick. */
+    write_snapshot(MIRROR_SAMPLE_3, save_world(&world));
+    close_world(&world);
+}
+
+/** Imports a copy of an entity, which the next tick is to publish. */
+static entreg_handle import_copy(const struct world *world, entreg_handle original) {
+    const struct snapshot saved =
+        save_with(world, (entreg_snapshot_options){.entities = &original, .entity_count = 1});
+    entreg_mapping row;
+    size_t count;
+    ASSERT_OK(entreg_import(world->worker, NULL, saved.bytes, saved.size, &row, 1, &count, NULL));
+    ASSERT_OK(entreg_publish_at_tick(world->worker, row.imported));
+    free(saved.bytes);
+    return row.imported;
+}
+
+Test(write, the_pending_sample) {
+    uint64_t finalized_sum = 0;
+    const struct world world = open_pending_world(&finalized_sum);
+    entreg_pool *ships = pool_with_tag(&world, SHIP_TAG);
+    const struct snapshot no_ship = save_with(&world, only_pool(&ships));
+    const entreg_handle ship = spawn(world.worker, ships);
+    for (uint32_t slot = CAPTAIN; slot <= LEAVING; slot++) {
+        ASSERT_OK(
+            entreg_publish_into(world.worker, reserve_numbered(&world, crew_member(slot)), 10));
+        *element_of(world.pool, 0, crew_member(slot)) = 2000 + slot;
+    }
+    ASSERT_OK(entreg_set_parent(world.worker, crew_member(STRANDED), ship));
+    ASSERT_OK(entreg_set_parent(world.worker, crew_member(LEAVING), crew_member(CAPTAIN)));
+    tick(&world, 1);
+
+    /* A C++ reserved_slot makes the same three calls. */
+    reserve_numbered(&world, crew_member(CONSTRUCTED));
+    entreg_set_constructed_(world.registry, crew_member(CONSTRUCTED), true);
+    ASSERT_OK(entreg_publish_at_tick(world.worker, crew_member(CONSTRUCTED)));
+    ASSERT_EQ(import_copy(&world, crew_member(LEAVING)), crew_member(RECRUIT));
+    *(uint64_t *)entreg_reserved_payload(world.pool, crew_member(RECRUIT)) = 1000 + RECRUIT;
+
+    ASSERT_OK(entreg_move(world.worker, crew_member(LEAVING), ENTREG_NO_ZONE));
+    ASSERT_OK(entreg_set_parent(world.worker, crew_member(LEAVING), ENTREG_NULL));
+    ASSERT_OK(entreg_set_parent(world.worker, crew_member(BOARDING), ship));
+    restore_with(&world, only_pool(&ships), no_ship); /* This abandons the ship. */
+    write_snapshot(PENDING_SAMPLE_3, save_world(&world));
+    free(no_ship.bytes);
     close_world(&world);
 }
