@@ -42,35 +42,17 @@ static const char *write_part(struct writer *out, const entreg_registry *registr
         er_tags_save(out, &registry->tags, &registry->directory, tags);
         return "the generations that destroyed pools used";
     }
-    if (part == PART_SLOTS) {
-        er_slots_save(out, pool);
-        return "the states of its slots";
-    }
-    if (part == PART_DELAYS) {
-        er_delay_save(out, &pool->slots);
-        return "the corpses that are in their reuse delay";
-    }
-    if (part == PART_LAG) {
-        er_lag_save(out, &pool->slots, (uint32_t)registry->lag_marks.turn);
-        return "the dead that wait for lag_ticks";
-    }
-    if (part == PART_LANES && has_lanes(&pool->lanes)) {
-        er_lanes_save(out, &pool->lanes);
-        return "the state of the lanes' refill";
-    }
-    if (part == PART_ZONES && has_zones(pool)) {
-        er_zones_save(out, &pool->zones);
-        return "the loaded zones and the zones' members";
-    }
-    if (part == PART_JOURNAL && pool->config.journal) {
-        er_journal_save(out, &pool->journal);
-        return "the journal";
-    }
-    if (part == PART_PARENTS && pool->config.parents) {
-        er_parents_save(out, &pool->parents);
-        return "the list of children and parents";
-    }
-    return NULL;
+    static const char *const names[] = {[PART_SLOTS] = "the states of its slots",
+                                        [PART_DELAYS] = "the corpses that are in their reuse delay",
+                                        [PART_LAG] = "the dead that wait for lag_ticks",
+                                        [PART_LANES] = "the state of the lanes' refill",
+                                        [PART_ZONES] = "the loaded zones and the zones' members",
+                                        [PART_JOURNAL] = "the journal",
+                                        [PART_PARENTS] = "the list of children and parents",
+                                        [PART_REQUESTS] = "the requests that wait for the tick"};
+    _Static_assert(sizeof names / sizeof *names == PARTS, "each part needs a name");
+    er_part_save(out, pool, part);
+    return names[part];
 }
 
 static void write_word(char value[VALUE_BYTES], uint64_t optional) {

@@ -56,6 +56,9 @@ enum part {
     PARTS
 };
 
+/** A part without its length. It writes nothing if the pool lacks the part, or a hash omits it. */
+void er_part_save(struct writer *out, const entreg_pool *pool, enum part part);
+
 /** The slot words, payloads and columns. */
 void er_slots_save(struct writer *out, const entreg_pool *pool);
 

@@ -35,7 +35,7 @@ static void save_description(struct writer *out, const entreg_pool *pool, uint32
     }
 }
 
-static void save_part(struct writer *out, const entreg_pool *pool, enum part part) {
+void er_part_save(struct writer *out, const entreg_pool *pool, enum part part) {
     if (part == PART_SLOTS) {
         er_slots_save(out, pool);
     } else if (part == PART_DELAYS) {
@@ -60,7 +60,7 @@ static void save_part_with_length(struct writer *out, const entreg_pool *pool,
                                   const struct entity_run *run, enum part part) {
     uint8_t *length = out->hashing ? NULL : put_bytes(out, sizeof(uint64_t));
     const uint64_t start = out->size;
-    run ? er_entity_run_save(out, run, part) : save_part(out, pool, part);
+    run ? er_entity_run_save(out, run, part) : er_part_save(out, pool, part);
     if (length) {
         encode_u32(length, (uint32_t)(out->size - start));
         encode_u32(length + sizeof(uint32_t), (uint32_t)((out->size - start) >> 32));
