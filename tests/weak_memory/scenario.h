@@ -141,6 +141,8 @@ void replace_first(entreg_worker *worker);
 void collect(entreg_worker *worker);
 void collect_one(entreg_worker *worker);
 void advance(entreg_worker *worker);
+/** Advances, and adds the births that the journal then lists to world.wins. */
+void count_births(entreg_worker *worker);
 void tick(entreg_worker *worker);
 
 #endif

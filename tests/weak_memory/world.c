@@ -171,6 +171,13 @@ void advance(entreg_worker *worker) {
     CHECK(entreg_advance(worker, 1) == ENTREG_OK);
 }
 
+void count_births(entreg_worker *worker) {
+    entreg_journal journal;
+    advance(worker);
+    CHECK(entreg_pool_get_journal(world.pool, &journal) == ENTREG_OK);
+    world.wins += (uint32_t)journal.born_count;
+}
+
 void tick(entreg_worker *worker) {
     CHECK(entreg_tick(worker, 1) == ENTREG_OK);
 }

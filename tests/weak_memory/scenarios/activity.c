@@ -97,13 +97,6 @@ SCENARIO(no_child_is_left_in_an_idle_pool, "active parent",
          .pool = {.capacity = 2, .parents = true}, .entities = 2, .before = go_idle,
          .threads = {give_first_a_dead_parent, advance}, .after = first_is_finalized)
 
-static void count_births(entreg_worker *worker) {
-    entreg_journal journal;
-    advance(worker);
-    CHECK(entreg_pool_get_journal(world.pool, &journal) == ENTREG_OK);
-    world.wins += (uint32_t)journal.born_count;
-}
-
 static void both_births_are_listed(entreg_worker *worker) {
     count_births(worker);
     CHECK(world.wins == 2);

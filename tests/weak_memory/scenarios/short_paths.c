@@ -59,13 +59,6 @@ SCENARIO(the_finalizer_of_a_short_kill_sees_a_whole_payload, "short publish",
          .pool = {.capacity = 2}, .entities = 1,
          .threads = {spawn_and_post, kill_posted_inline_and_collect})
 
-static void count_births(entreg_worker *worker) {
-    entreg_journal journal;
-    advance(worker);
-    CHECK(entreg_pool_get_journal(world.pool, &journal) == ENTREG_OK);
-    world.wins += (uint32_t)journal.born_count;
-}
-
 static void both_births_are_listed(entreg_worker *worker) {
     SOMETIMES(world.wins == 2);
     count_births(worker);
