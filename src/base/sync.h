@@ -29,6 +29,7 @@ static ALWAYS_INLINE bool must_tell_sanitizer(void) {
 }
 
 /* Compiles an inline call twice, so that the usual copy has none of the tests for sanitizers. */
+// NOLINTNEXTLINE(bugprone-branch-clone): the compiler makes the two copies differ
 #define WITH_OR_WITHOUT_SANITIZER(call) (must_tell_sanitizer() ? (call) : (call))
 
 static ALWAYS_INLINE void before_write(const void *word, memory_order order) {
