@@ -116,9 +116,9 @@ ENTREG_INLINE bool entreg_next(entreg_iter *iter) {
         }
         const size_t step = entreg_lowest_bit_(iter->span_.bits);
         iter->span_.bits &= iter->span_.bits - 1;
-        /* [publish] As in entreg_word_. The word was live when the span was made, so it is not 0.
-         */
-        const uint32_t word = ENTREG_LOAD32_(iter->span_words_ + step);
+        /* The span has acquired this entity's word, and the section keeps the slot from being
+         * reused. So this only looks for a kill since then. */
+        const uint32_t word = ENTREG_PEEK32_(iter->span_words_ + step);
         if (ENTREG_LIKELY_(word < ENTREG_WORD_DEAD_)) {
             iter->handle = (uint64_t)(word & ~ENTREG_WORD_DYING_) << 36 |
                            (uint64_t)(iter->span_.base + step) << 10 | iter->tag_;

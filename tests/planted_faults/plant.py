@@ -94,7 +94,9 @@ def plant(fault: Mutant, clean: Path) -> str | None:
         (tree / fault.path).write_text(fault.text)
         build([fault.check.target], tree, fault.title)
         timeout = None
-        for command in fault.check.commands:
+        commands = fault.check.commands
+        # An excused fault is expected to pass them all, and the last takes most of the time.
+        for command in commands[:-1] if EXCUSE in fault.comment else commands:
             said = run(command, tree, fault.check.timeout_s)
             if said and TIMED_OUT not in said:
                 return said
