@@ -11,6 +11,7 @@ void er_parents_carve(struct parents *parents, struct families *families, struct
     parents->in_use = carve(arena, group_count(table), sizeof *parents->in_use);
     parents->changed = er_requests_carve(table, arena);
     parents->reserved = er_requests_carve(table, arena);
+    parents->mirrored = er_requests_carve(table, arena);
     er_pages_add(&table->pages, (struct slot_array){(char *)parents->nodes, sizeof *parents->nodes,
                                                     ZEROES, &parents->changed});
     er_pages_add(&table->pages,
@@ -49,10 +50,10 @@ entreg_status er_parents_request(struct parents *parents, entreg_handle child,
         return ENTREG_WAITING;
     }
     parents_leave_request(parents, entreg_handle_index(child), parent);
-    if (UNLIKELY(is_reserved(word_state(peek_word(parents->table, entreg_handle_index(child)))))) {
-        requests_add(&parents->reserved, parents->table, entreg_handle_index(child));
-    }
-    if (home && UNLIKELY(home->is_mirror)) { /* A tick may have seen the parent's end meanwhile. */
+    note_if_reserved(parents, entreg_handle_index(child), parent);
+    /* A tick may have seen the parent's end meanwhile. No deterministic tick overlaps this call,
+     * and there a save must not show whether it came before another lane's kill of the child. */
+    if (home && UNLIKELY(home->is_mirror) && !is_lockstep(home)) {
         er_await_next_tick(home, entreg_handle_index(parent));
     }
     return ENTREG_OK;
@@ -69,14 +70,15 @@ void er_parents_weaken(struct parents *parents, uint32_t index) {
 bool er_parents_forget_departed(struct parents *parents, uint32_t index) {
     /* [parent] Pairs with parents_leave_request, as in take_requests_in. */
     const uint64_t request = sync_load(&parents->requests[index], ACQUIRE);
-    const entreg_handle parent = effective_parent(&parents->nodes[index], request);
-    const struct parents *home = request != 0 ? parents_of_slot(parents->families, parent) : NULL;
-    if (home && home->table->is_mirror && entreg_handle_generation(parent) != 0 &&
-        !exists(home->table, parent)) {
+    const entreg_handle parent = requested_parent(request);
+    const struct slot_table *home = mirror_of(parents->families, parent);
+    /* Leave the node alone unless there is a mirror, since an import may be writing it. */
+    if (home && !exists(home, parent) &&
+        effective_parent(&parents->nodes[index], request) == parent) {
         /* The parent's slot awaits this tick or a later one, so the same request is as stale. */
-        sync_cas(&parents->requests[index], request, no_entity(home->table->tag), RELAXED);
+        sync_cas(&parents->requests[index], request, no_entity(home->tag), RELAXED);
     }
-    return request != 0;
+    return home != NULL;
 }
 
 /* ---- Questions ---- */

@@ -99,6 +99,7 @@ struct parents {
     uint64_t *in_use; /* a bitmap of the nodes that describe an entity; no trim discards it */
     struct requests changed;  /* slots with a request or a death that the tick has not yet seen */
     struct requests reserved; /* slots that are, or were, reserved with a request */
+    struct requests mirrored; /* those of them that may be asking for a parent in a mirror */
     atomic64 ever_requested;  /* while it is 0, a restore need not look for requests */
 };
 
@@ -146,7 +147,8 @@ static ALWAYS_INLINE void parents_leave_request(struct parents *parents, uint32_
 void er_parents_weaken(struct parents *parents, uint32_t index);
 
 /** For the tick, with the same precondition on the slot. If its request names a parent that has
- *  left a mirror, this makes it name no entity. It returns whether the slot has a request. */
+ *  left a mirror, this makes it name no entity. It returns whether the next tick must look again.
+ */
 bool er_parents_forget_departed(struct parents *parents, uint32_t index);
 
 /** The tick's first step. The caller is in a section. */

@@ -56,6 +56,24 @@ static inline entreg_handle effective_parent(const struct family_node *node, uin
                                                            : requested_parent(request);
 }
 
+/** The mirror that a parent is of, or NULL. It is also NULL for what no_entity returns. */
+static inline const struct slot_table *mirror_of(const struct families *families,
+                                                 entreg_handle parent) {
+    const struct slot_table *table = table_of_slot(families->directory, parent);
+    return table && table->is_mirror && entreg_handle_generation(parent) != 0 ? table : NULL;
+}
+
+/** Call it after leaving a request. That of a reserved slot can outlast ticks and restores. */
+static inline void note_if_reserved(const struct parents *parents, uint32_t index,
+                                    entreg_handle parent) {
+    if (is_reserved(word_state(peek_word(parents->table, index)))) {
+        requests_add(&parents->reserved, parents->table, index);
+        if (mirror_of(parents->families, parent)) {
+            requests_add(&parents->mirrored, parents->table, index);
+        }
+    }
+}
+
 /** It changes no list. */
 static inline void set_parent(struct parents *parents, struct family_node *node,
                               entreg_handle parent, enum parent_fate fate) {

@@ -18,6 +18,7 @@ static void forget_requests(struct parents *parents) {
     }
     er_requests_clear(&parents->changed);
     er_requests_clear(&parents->reserved);
+    er_requests_clear(&parents->mirrored);
     sync_store(&parents->ever_requested, 0, RELAXED);
 }
 
@@ -136,9 +137,7 @@ static void leave_request(struct parents *parents, uint32_t index, uint64_t requ
     sync_store(&parents->requests[index], request, RELAXED);
     parents->nodes[index].request_abandoned = false;
     bitmap_add(&parents->ever_requested, 0, RELAXED);
-    if (is_reserved(word_state(peek_word(parents->table, index)))) {
-        requests_add(&parents->reserved, parents->table, index);
-    }
+    note_if_reserved(parents, index, requested_parent(request));
 }
 
 void er_parents_import_one(struct parents *parents, uint32_t index, entreg_handle parent,
@@ -170,7 +169,9 @@ void er_parents_import(struct reader *in, struct parents *parents, const struct 
 /* ---- Requests that wait ---- */
 
 struct request er_parents_waiting(const struct parents *parents, uint32_t index) {
-    const uint64_t request = sync_load(&parents->requests[index], RELAXED);
+    /* [parent] Pairs with parents_leave_request. Without it a save of chosen entities could take a
+     * new parent for a dead one. Unchecked: no scenario makes such a save. */
+    const uint64_t request = sync_load(&parents->requests[index], ACQUIRE);
     if (request == 0) {
         return (struct request){0};
     }

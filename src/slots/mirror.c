@@ -1,8 +1,5 @@
 #include "slots/mirror.h"
 
-/* This bit of `begun` says that some slot awaits the next tick. The count lies above it. */
-enum { ANY_AWAITS = 1 };
-
 void er_mirror_carve(struct slot_table *table, struct arena *arena) {
     table->awaited_ticks =
         carve(arena, (uint64_t)group_count(table) * GROUP_SLOTS, sizeof(atomic64));
@@ -13,17 +10,16 @@ void er_mirror_carve(struct slot_table *table, struct arena *arena) {
 void er_await_next_tick(const struct slot_table *table, uint32_t index) {
     if (table->awaited_ticks) {
         /* [await] Pairs with er_mirrors_begin_tick. Either that tick sees the caller's work, or the
-         * caller sees that it has begun, and awaits the one after it. */
-        const uint64_t begun = sync_or(&table->directory->mirror_ticks.begun, ANY_AWAITS, RELEASE);
-        sync_raise(&table->awaited_ticks[index], begun / 2 + 1);
+         * caller sees that it has begun, and awaits the one after it. A load would not do. */
+        const uint64_t begun = sync_add(&table->directory->mirror_ticks.begun, 0, RELEASE);
+        sync_raise(&table->awaited_ticks[index], begun + 1);
     }
 }
 
 void er_await_this_tick(const struct slot_table *table, uint32_t index) {
-    struct mirror_ticks *ticks = &table->directory->mirror_ticks;
     if (table->awaited_ticks) {
-        ticks->is_awaited = true;
-        sync_raise(&table->awaited_ticks[index], sync_load(&ticks->ended, RELAXED) + 1);
+        sync_raise(&table->awaited_ticks[index],
+                   sync_load(&table->directory->mirror_ticks.begun, RELAXED));
     }
 }
 
@@ -39,9 +35,8 @@ bool er_awaits_tick(const struct slot_table *table, uint32_t index) {
 }
 
 void er_mirrors_begin_tick(struct mirror_ticks *ticks) {
-    const uint64_t number = sync_load(&ticks->ended, RELAXED) + 1;
     /* [await] Pairs with er_await_next_tick. */
-    ticks->is_awaited = (sync_swap(&ticks->begun, 2 * number, ACQUIRE) & ANY_AWAITS) != 0;
+    sync_add(&ticks->begun, 1, ACQUIRE);
 }
 
 void er_mirrors_end_tick(struct mirror_ticks *ticks) {

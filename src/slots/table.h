@@ -12,7 +12,6 @@
 /* The ticks, as mirrors count them (mirror.h). No restore changes these numbers. */
 struct mirror_ticks {
     atomic64 begun, ended;
-    bool is_awaited; /* by some slot; it is about the tick under way */
 };
 
 /* The tables of one registry. */

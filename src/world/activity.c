@@ -17,7 +17,8 @@ bool er_has_work(const entreg_pool *pool) {
            slots->delay.range_count != 0 || slots->lag.first.length != 0 ||
            requests_wait(&slots->dead.resumed) || requests_wait(&pool->at_tick) ||
            claims_wait(&pool->claims) || requests_wait(&pool->parents.changed) ||
-           requests_wait(&pool->zones.changed) || journal_has_work(&pool->journal) ||
+           requests_wait(&pool->parents.mirrored) || requests_wait(&pool->zones.changed) ||
+           journal_has_work(&pool->journal) ||
            /* [active] Unchecked: see trim. */
            sync_load(&pool->trim_wanted, SEQ_CST) != 0;
 }

@@ -12,25 +12,24 @@ static void review_reserved_child(entreg_worker *worker, entreg_pool *pool, uint
     if (word_is_live(word) || (word & HAS_REQUESTS)) {
         if (er_begin_early_request(worker, pool, child) &&
             er_parents_forget_departed(&pool->parents, index)) {
-            requests_add(&pool->parents.reserved, table_of(pool), index);
+            requests_add(&pool->parents.mirrored, table_of(pool), index);
         }
         er_end_early_request(worker, pool, child);
     }
 }
 
 void er_end_stays(entreg_worker *worker) {
-    struct mirror_ticks *ticks = &worker->registry->directory.mirror_ticks;
-    if (ticks->is_awaited) {
-        open_section(worker);
-        FOR_EACH_POOL(pool, worker->registry) {
+    FOR_EACH_ACTIVE_POOL(pool, worker->registry) {
+        if (requests_wait(&pool->parents.mirrored)) {
+            open_section(worker);
             struct request_taker children;
-            FOR_EACH_BATCH(children, &pool->parents.reserved) {
+            FOR_EACH_BATCH(children, &pool->parents.mirrored) {
                 for (uint32_t at = 0; at < children.count; at++) {
                     review_reserved_child(worker, pool, children.slots[at]);
                 }
             }
+            close_section(worker);
         }
-        close_section(worker);
     }
-    er_mirrors_end_tick(ticks);
+    er_mirrors_end_tick(&worker->registry->directory.mirror_ticks);
 }

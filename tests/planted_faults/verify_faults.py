@@ -243,7 +243,7 @@ FAULTS = [
     Fault(verify("await"), "a request does not make its parent's slot await a tick",
           "src/features/parents.c", "er_await_next_tick(home, entreg_handle_index(parent));", ""),
     Fault(verify("await"), "a slot awaits a tick that has already begun", "src/slots/mirror.c",
-          "begun / 2 + 1",
+          "begun + 1",
           "sync_load(&table->directory->mirror_ticks.ended, RELAXED) + 1 + 0 * begun"),
     Fault(verify("stay"), "a tick kills the dying of a mirror outside a section",
           "src/world/tick_steps.c", "needs_section = pool->config.mirror", "needs_section = false"),
