@@ -35,6 +35,8 @@ typedef struct entreg_table_ {
     size_t inline_size; /* its payload_size, or SIZE_MAX if it has columns, which a spawn zeroes */
     const entreg_handle *members; /* the blocks of the zones' members, or NULL */
     uint32_t capacity;
+    /* The number of the pool's last entreg_pool_cancel_all, counted in its registry, or 0. */
+    ENTREG_ALIGN_8_ uint64_t last_cancel_all;
 } entreg_table_;
 
 /* The library prepares the rest for a worker that is in a section, once it has made all the other

@@ -11,6 +11,10 @@ size_t entreg_pool_cancel_all(entreg_worker *worker, entreg_pool *pool) {
     if (er_count_slots(&pool->slots).stats.reserved == 0) {
         return 0;
     }
+    /* A mirror or a replay can reserve these handles again. C++ objects that still have them read
+     * this, so that they leave the new reservations alone. */
+    sync_raise((atomic64 *)&pool->slots.table.shared.last_cancel_all,
+               sync_add(&pool->registry->cancel_alls, 1, RELAXED) + 1);
     FOR_EACH_TAKEN_GROUP(left, table) {
         for (left.bits = er_words_in(table, left, make_word(SLOT_RESERVED, 0), 0);
              left.bits != 0;) {

@@ -35,9 +35,10 @@ struct entreg_registry {
     atomic64 highest_worker; /* the highest id that was ever attached */
     atomic64 workers_attached;
     atomic64 attached_ids[MAX_WORKERS / 64 + 1];
-    atomic64 keepers; /* how many C++ objects besides its owner keep it: see owners.c */
-    atomic64 trims;   /* how many are under way: see trim_call.c */
-    atomic64 closing; /* a destroy or a restore is finalizing entities */
+    atomic64 keepers;     /* how many C++ objects besides its owner keep it: see owners.c */
+    atomic64 cancel_alls; /* see last_cancel_all in layout.h */
+    atomic64 trims;       /* how many are under way: see trim_call.c */
+    atomic64 closing;     /* a destroy or a restore is finalizing entities */
 
     struct directory directory;
     struct tags tags;

@@ -167,6 +167,59 @@ void cancel_all_destroys_each_constructed_payload_once() {
     CHECK(counted::instances == 2 && s.pool.stats().alive == 2 && s.pool.stats().waiting == 0);
 }
 
+void cancelled_reservation_leaves_its_handles_next_stay_alone() {
+    entreg_pool_config config = with_capacity(8);
+    config.tag = 1;
+    config.mirror = true;
+    const entreg::registry world;
+    entreg::worker self(world);
+    const things mirror(world, config);
+    const entreg::handle<counted> id(UINT64_C(5) << 36 | 1);
+    auto slot = mirror.reserve_exact(self, id);
+    CHECK(slot.emplace(1) && mirror.cancel_all(self) == 1 && self.tick(0) == ENTREG_OK);
+    auto next = mirror.reserve_exact(self, id);
+    CHECK(next && slot.publish(self) == ENTREG_STALE && slot.publish_at_tick(self) == ENTREG_STALE);
+    CHECK(next.emplace(2));
+    slot = std::move(next);
+    CHECK(counted::instances == 1 && slot.publish(self) == ENTREG_OK);
+}
+
+void cancelled_owners_leave_a_replay_alone() {
+    const archive hooks{};
+    const entreg::registry world(with_lanes(1));
+    entreg::worker self(world);
+    entreg_pool_config config = with_capacity(64);
+    config.parents = true;
+    const things pool(world, config, hooks);
+    const entreg::lane_scope lane(self, 0);
+    const entreg::handle<counted> first = pool.emplace(self, 7).id;
+    char bytes[4096];
+    const size_t size = self.save(bytes, sizeof bytes).size;
+    entreg_mapping lost_map[1];
+    entreg_mapping map[1];
+    auto lost_slot = pool.reserve(self);
+    entreg::pending_import lost(self, bytes, size, lost_map, 1);
+    CHECK(pool.cancel_all(self) == 2 && self.restore(bytes, size));
+
+    auto slot = pool.reserve(self);
+    entreg::pending_import replayed(self, bytes, size, map, 1);
+    CHECK(slot.id() == lost_slot.id() && replayed.remap(first) == lost.remap(first));
+    CHECK(!lost_slot.emplace() && lost_slot.set_parent(self, first) == ENTREG_STALE);
+    CHECK(lost.publish(self, lost.remap(first)) == ENTREG_STALE);
+    for ([[maybe_unused]] const auto thing : lost.entities(pool)) {
+        CHECK(false);
+    }
+    lost_slot = {};
+    CHECK(lost.publish_at_tick(self) == ENTREG_OK && lost.cancel(self) == ENTREG_OK);
+    lost = {};
+    CHECK(pool.stats().reserved == 2 && slot.emplace() && slot.publish_at_tick(self) == ENTREG_OK);
+
+    // What waits for the tick stays its owner's.
+    CHECK(replayed.publish_at_tick(self) == ENTREG_OK && pool.cancel_all(self) == 0);
+    CHECK(replayed.cancel(self) == ENTREG_OK && pool.stats().reserved == 1);
+    CHECK(slot.publish(self) == ENTREG_OK);
+}
+
 void worker_stays_attached_until_its_scopes_end() {
     for (const bool section_last : {false, true}) {
         const entreg::registry world(with_lanes(2));
@@ -285,6 +338,8 @@ int main() {
         reservation_that_c_has_published_is_left_alone,
         scheduled_reservation_is_destroyed_with_its_pool,
         cancel_all_destroys_each_constructed_payload_once,
+        cancelled_reservation_leaves_its_handles_next_stay_alone,
+        cancelled_owners_leave_a_replay_alone,
         worker_stays_attached_until_its_scopes_end,
         sections_end_in_any_order_and_close_lost_ones,
         last_worker_or_hold_destroys_a_registry_that_ended_too_soon,

@@ -34,13 +34,19 @@ public:
         outcome_.status = entreg_import(importer.raw(), &given, buffer, size, rows, room,
                                         &outcome_.size, &outcome_.problem);
         owner_ = *this ? owner_ : nullptr;
+        for (const entreg_mapping &row : map()) {
+            const uint64_t last = detail_::last_cancel_all(entreg_pool_of(owner_, row.imported));
+            last_cancel_all_ = last > last_cancel_all_ ? last : last_cancel_all_;
+        }
     }
     pending_import(pending_import &&other) noexcept
         : owner_(std::exchange(other.owner_, nullptr)), rows_(other.rows_),
+          last_cancel_all_(other.last_cancel_all_),
           outcome_(std::exchange(other.outcome_, no_import())) {}
     pending_import &operator=(pending_import other) noexcept {
         std::swap(owner_, other.owner_);
         std::swap(rows_, other.rows_);
+        std::swap(last_cancel_all_, other.last_cancel_all_);
         std::swap(outcome_, other.outcome_);
         return *this;
     }
@@ -67,7 +73,8 @@ public:
     /// An input range of the entities that went into `target` and are still reserved.
     template <class T>
     auto entities(const pool<T> &target) const &noexcept {
-        return detail_::cursor_range(cursor<T>{target.raw(), map().begin(), map().end(), {}, {}});
+        const entreg_mapping *first = is_lost(target.raw()) ? map().end() : map().begin();
+        return detail_::cursor_range(cursor<T>{target.raw(), first, map().end(), {}, {}});
     }
     // A temporary would cancel its entities before a loop reached them.
     template <class T>
@@ -88,10 +95,10 @@ public:
     // These two act on one entity, which must be of this import. `id` is its new handle.
 
     [[nodiscard]] entreg_status publish(worker &publisher, any_handle id) const noexcept {
-        return entreg_publish(publisher.raw(), id.raw());
+        return entreg_publish(publisher.raw(), own(publisher, id.raw()));
     }
     entreg_status cancel(worker &canceller, any_handle id) const noexcept {
-        return entreg_cancel(canceller.raw(), id.raw());
+        return entreg_cancel(canceller.raw(), own(canceller, id.raw()));
     }
 
 private:
@@ -121,21 +128,36 @@ private:
         return {ENTREG_INVALID, 0, "nothing has been imported", 0, nullptr};
     }
 
+    /// Whether a cancel_all has taken the entities in this pool. A replay can then issue their
+    /// handles again.
+    bool is_lost(const entreg_pool *target) const noexcept {
+        return detail_::last_cancel_all(target) > last_cancel_all_;
+    }
+    /// The handle, or null if its entity is lost.
+    entreg_handle own(worker &caller, entreg_handle id) const noexcept {
+        return is_lost(entreg_pool_of(entreg_registry_of_(caller.raw()), id)) ? ENTREG_NULL : id;
+    }
+
     /// STALE means that an entity has been published or cancelled already.
     entreg_status finish(worker &caller,
                          entreg_status (*call)(entreg_worker *, entreg_handle)) noexcept {
+        bool any_lost = false;
         for (const entreg_mapping &row : map()) {
-            const entreg_status outcome = call(caller.raw(), row.imported);
+            const entreg_handle id = own(caller, row.imported);
+            any_lost |= id == ENTREG_NULL;
+            const entreg_status outcome = call(caller.raw(), id);
             if (outcome != ENTREG_OK && outcome != ENTREG_STALE) {
                 return outcome;
             }
         }
         owner_ = nullptr;
+        last_cancel_all_ = any_lost ? last_cancel_all_ : UINT64_MAX; // It spares the scheduled.
         return *this ? ENTREG_OK : ENTREG_INVALID;
     }
 
     entreg_registry *owner_ = nullptr; // null once the destructor has nothing to cancel
     const entreg_mapping *rows_ = nullptr;
+    uint64_t last_cancel_all_ = 0;          // the latest in any of its pools, when it was made
     snapshot_result outcome_ = no_import(); // its size is the count
 };
 

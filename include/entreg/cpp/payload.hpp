@@ -83,6 +83,12 @@ void destruct([[maybe_unused]] void *payload) noexcept {
     }
 }
 
+/// When this rises, every reservation of `pool` that did not wait for the tick has been cancelled.
+/// `pool` may be null.
+inline uint64_t last_cancel_all(const entreg_pool *pool) noexcept {
+    return pool ? ENTREG_PEEK_(&entreg_table_of_(pool)->last_cancel_all) : 0;
+}
+
 /// Whether the address lies among the payloads of `pool`, which may be null.
 inline bool lies_in(const entreg_pool *pool, const void *payload) noexcept {
     if (!pool) {

@@ -184,14 +184,14 @@ public:
         entreg_handle id;
         void *payload;
         const entreg_status outcome = entreg_reserve(spawner.raw(), raw_, &id, &payload);
-        return {owner_, outcome, id, payload};
+        return {owner_, raw_, outcome, id, payload};
     }
     /// Reserves the slot `index`, at its next generation.
     reserved_slot<T> reserve_at(worker &spawner, uint32_t index) const noexcept {
         entreg_handle id;
         void *payload;
         const entreg_status outcome = entreg_reserve_at(spawner.raw(), raw_, index, &id, &payload);
-        return {owner_, outcome, id, payload};
+        return {owner_, raw_, outcome, id, payload};
     }
     /// Reserves exactly `id`, as a client that mirrors a server does. INVALID for a handle of
     /// another pool.
@@ -203,7 +203,7 @@ public:
             entreg_cancel(spawner.raw(), id.raw()); // The worker is of another registry.
             outcome = ENTREG_INVALID;
         }
-        return {owner_, outcome, id.raw(), payload};
+        return {owner_, raw_, outcome, id.raw(), payload};
     }
     /// The payload of a reserved entity, such as an imported one, or null for any other handle. It
     /// is for the owner of the reservation, once the T has been constructed.
@@ -390,7 +390,7 @@ private:
     }
 
     static spawned<T> finish(worker &spawner, reserved_slot<T> &slot) noexcept {
-        const entreg_status outcome = slot ? slot.publish(spawner) : slot.status();
+        const entreg_status outcome = slot ? slot.publish_at_once(spawner) : slot.status();
         return {outcome == ENTREG_OK ? slot.id() : handle<T>(), outcome};
     }
 };

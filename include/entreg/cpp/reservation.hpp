@@ -18,11 +18,13 @@ class [[nodiscard]] reserved_slot {
 public:
     reserved_slot() noexcept = default;
     reserved_slot(reserved_slot &&other) noexcept
-        : owner_(other.owner_), id_(std::exchange(other.id_, {})), payload_(other.payload_),
+        : owner_(other.owner_), last_cancel_all_(other.last_cancel_all_),
+          id_(std::exchange(other.id_, {})), payload_(other.payload_),
           status_(std::exchange(other.status_, ENTREG_INVALID)),
           stage_(std::exchange(other.stage_, stage::none)) {}
     reserved_slot &operator=(reserved_slot other) noexcept {
         std::swap(owner_, other.owner_);
+        std::swap(last_cancel_all_, other.last_cancel_all_);
         std::swap(id_, other.id_);
         std::swap(payload_, other.payload_);
         std::swap(stage_, other.stage_);
@@ -65,22 +67,22 @@ public:
     // work before emplace and after publish_at_tick, and are INVALID after a publish or a cancel.
 
     [[nodiscard]] entreg_status set_parent(worker &setter, any_handle parent) noexcept {
-        return stage_ != stage::none ? setter.set_parent(id_, parent) : ENTREG_INVALID;
+        return stage_ != stage::none ? setter.set_parent(own_id(), parent) : ENTREG_INVALID;
     }
     [[nodiscard]] entreg_status move(worker &mover, uint64_t zone) noexcept {
-        return stage_ != stage::none ? mover.move(id_, zone) : ENTREG_INVALID;
+        return stage_ != stage::none ? mover.move(own_id(), zone) : ENTREG_INVALID;
     }
 
     // The three ways to publish give INVALID until the T is constructed. If one fails, the slot
     // stays reserved.
 
     [[nodiscard]] entreg_status publish(worker &publisher) noexcept {
-        return has_object() ? reach(stage::none, entreg_publish(publisher.raw(), id_.raw()))
+        return has_object() ? reach(stage::none, entreg_publish(publisher.raw(), own_id().raw()))
                             : ENTREG_INVALID;
     }
     [[nodiscard]] entreg_status publish_into(worker &publisher, uint64_t zone) noexcept {
         return has_object()
-                   ? reach(stage::none, entreg_publish_into(publisher.raw(), id_.raw(), zone))
+                   ? reach(stage::none, entreg_publish_into(publisher.raw(), own_id().raw(), zone))
                    : ENTREG_INVALID;
     }
     /// Hands the slot to the next tick, so that the destructor leaves it alone.
@@ -89,7 +91,7 @@ public:
             return ENTREG_INVALID;
         }
         set_constructed(false); // Whoever cancels a scheduled entity releases its payload.
-        const entreg_status outcome = entreg_publish_at_tick(publisher.raw(), id_.raw());
+        const entreg_status outcome = entreg_publish_at_tick(publisher.raw(), own_id().raw());
         if (outcome != ENTREG_OK) {
             set_constructed(true);
         }
@@ -116,7 +118,7 @@ public:
             detail_::destruct<T>(payload_);
             stage_ = stage::reserved;
         }
-        return reach(stage::none, entreg_cancel(canceller.raw(), id_.raw()));
+        return reach(stage::none, entreg_cancel(canceller.raw(), own_id().raw()));
     }
 
 private:
@@ -124,12 +126,18 @@ private:
 
     enum class stage { none, reserved, constructed, scheduled };
 
-    reserved_slot(entreg_registry *owner, entreg_status outcome, entreg_handle bits,
-                  void *payload) noexcept
-        : owner_(owner), id_(outcome == ENTREG_OK ? bits : ENTREG_NULL), payload_(payload),
-          status_(outcome), stage_(outcome == ENTREG_OK ? stage::reserved : stage::none) {}
+    reserved_slot(entreg_registry *owner, const entreg_pool *home, entreg_status outcome,
+                  entreg_handle bits, void *payload) noexcept
+        : owner_(owner), last_cancel_all_(detail_::last_cancel_all(home)),
+          id_(outcome == ENTREG_OK ? bits : ENTREG_NULL), payload_(payload), status_(outcome),
+          stage_(outcome == ENTREG_OK ? stage::reserved : stage::none) {}
 
-    /// For a pool that publishes the slot at once, so that no other call can cancel it.
+    // These two are for a pool that publishes the slot at once, so that no other call can cancel
+    // it.
+
+    entreg_status publish_at_once(worker &publisher) noexcept {
+        return reach(stage::none, entreg_publish(publisher.raw(), id_.raw()));
+    }
     template <class... Arguments>
     void construct(Arguments &&...arguments) {
         if (stage_ == stage::reserved) {
@@ -137,15 +145,23 @@ private:
             stage_ = stage::constructed;
         }
     }
+
     void set_constructed([[maybe_unused]] bool constructed) const noexcept {
         if constexpr (!std::is_trivially_destructible_v<T>) {
             if (stage_ == stage::constructed) {
-                entreg_set_constructed_(owner_, id_.raw(), constructed);
+                entreg_set_constructed_(owner_, own_id().raw(), constructed);
             }
         }
     }
+    /// Null once a cancel_all has taken the slot, since a mirror or a replay can reserve the same
+    /// handle again.
+    handle<T> own_id() const noexcept {
+        const bool lost = *this && detail_::last_cancel_all(entreg_pool_of(owner_, id_.raw())) !=
+                                       last_cancel_all_;
+        return lost ? handle<T>() : id_;
+    }
     bool is_reserved() const noexcept {
-        return entreg_state_of(owner_, id_.raw()) == ENTREG_STATE_RESERVED;
+        return entreg_state_of(owner_, own_id().raw()) == ENTREG_STATE_RESERVED;
     }
     bool has_object() const noexcept {
         return stage_ == stage::constructed || stage_ == stage::scheduled;
@@ -157,6 +173,7 @@ private:
     }
 
     entreg_registry *owner_ = nullptr;
+    uint64_t last_cancel_all_ = 0;
     handle<T> id_;
     void *payload_ = nullptr;
     entreg_status status_ = ENTREG_INVALID;
