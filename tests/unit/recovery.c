@@ -129,6 +129,87 @@ static void assert_refusals_name(const char *name, const char *subject) {
     close_world(&world);
 }
 
+static entreg_handle spawn_child(const struct world *world, entreg_handle parent) {
+    const entreg_handle child = spawn(world->worker, world->pool);
+    ASSERT_OK(entreg_set_parent(world->worker, child, parent));
+    ASSERT_OK(entreg_move(world->worker, child, 3));
+    return child;
+}
+
+Test(recovery, cancel_all_leaves_nothing_of_a_clone_but_what_waits_for_the_tick) {
+    for (uint32_t at = 0; at < 4; at++) {
+        const bool hooks = at % 2 != 0;
+        const struct world world = open_world_with(
+            (entreg_config){.lanes = at / 2},
+            with_ledger(&ledger, (entreg_pool_config){.capacity = 256,
+                                                      .parents = true,
+                                                      .max_loaded_zones = 1,
+                                                      .self_contained = true,
+                                                      .save = hooks ? save_nothing : NULL,
+                                                      .load = hooks ? load_nothing : NULL}));
+        const entreg_handle ship = spawn_child(&world, ENTREG_NULL);
+        const entreg_handle turret = spawn_child(&world, ship);
+        spawn_child(&world, turret);
+        tick(&world, 0);
+        const struct snapshot family =
+            save_with(&world, (entreg_snapshot_options){.entities = &ship, .entity_count = 1});
+        entreg_mapping map[3];
+        size_t count;
+        ASSERT_OK(
+            entreg_import(world.worker, NULL, family.bytes, family.size, map, 3, &count, NULL));
+        ASSERT_OK(entreg_publish_at_tick(world.worker, entreg_remap(map, count, turret)));
+        ASSERT_EQ(entreg_pool_cancel_all(world.worker, world.pool), 2);
+        const struct world copy = open_world_like(&world);
+        copy_world(&copy, &world);
+
+        tick(&world, 0); /* The new turret has lost its ship, so this kills it. */
+        tick(&copy, 0);
+        ASSERT_EQ(pool_stats(copy.pool).alive, 3);
+        await_recycling(&world, world.pool, 0);
+        await_recycling(&copy, copy.pool, 0);
+        /* The copy has the same ledger. */
+        ASSERT_EQ(ledger_count_of(&ledger, entreg_remap(map, count, turret)), 2);
+        ASSERT_EQ(ledger.count, hooks ? 6 : 2);
+        ASSERT_EQ(pool_stats(world.pool).alive, 3);
+        ASSERT_EQ(entreg_zone_count(world.pool, 3), 3);
+        cr_assert_null(entreg_validate(world.registry));
+        close_world(&copy);
+        close_world(&world);
+        free(family.bytes);
+        ledger.count = 0;
+    }
+}
+
+Test(recovery, a_handle_that_cancel_all_takes_from_a_mirror_comes_back_with_nothing) {
+    for (uint32_t lanes = 0; lanes <= 1; lanes++) {
+        const struct world world = open_world_with(
+            (entreg_config){.lanes = lanes},
+            (entreg_pool_config){
+                .tag = 1, .capacity = 4, .parents = true, .max_loaded_zones = 1, .mirror = true});
+        entreg_pool *turrets =
+            add_pool(&world, (entreg_pool_config){.capacity = 64, .parents = true});
+        const entreg_handle ship = forge_handle(1, 2, 5);
+        const entreg_handle turret = reserve_in(&world, turrets);
+        ASSERT_OK(entreg_reserve_exact(world.worker, ship, NULL));
+        ASSERT_OK(entreg_move(world.worker, ship, 3));
+        ASSERT_OK(entreg_set_parent(world.worker, turret, ship));
+        tick(&world, 0);
+        tick(&world, 0);
+        ASSERT_EQ(entreg_pool_cancel_all(world.worker, world.pool), 1);
+        ASSERT_STATUS(entreg_reserve_exact(world.worker, ship, NULL), ENTREG_WAITING);
+        ASSERT_EQ(pool_stats(world.pool).refused_spawns, 1);
+        tick(&world, 0);
+        ASSERT_OK(entreg_reserve_exact(world.worker, ship, NULL));
+        ASSERT_OK(entreg_publish(world.worker, ship));
+        ASSERT_OK(entreg_publish(world.worker, turret));
+        tick(&world, 0);
+        cr_assert(entreg_is_alive(world.pool, ship) && !entreg_is_alive(turrets, turret));
+        ASSERT_EQ(entreg_zone_count(world.pool, 3), 0);
+        cr_assert_null(entreg_validate(world.registry));
+        close_world(&world);
+    }
+}
+
 Test(recovery, a_refusal_names_the_pool_that_has_the_reservation) {
     assert_refusals_name(NULL, "");
     assert_refusals_name("b\xc3\xa5tar %s\"\n", "\"b\xc3\xa5tar %s\\\"\\x0a\" ");
