@@ -57,19 +57,9 @@ entreg_pool_config with_holds() {
 struct scene {
     scene() { size = self->save(bytes, sizeof bytes).size; }
 
-    static entreg_config counting(int &misuses) {
-        entreg_config config{};
-        config.max_workers = 2;
-        config.on_misuse = [](const char *, const char *, void *count) {
-            ++*static_cast<int *>(count);
-        };
-        config.context = &misuses;
-        return config;
-    }
-
     int misuses = 0;
     const archive hooks{};
-    std::optional<entreg::registry> world{counting(misuses)};
+    std::optional<entreg::registry> world{counting_misuse(misuses, 2)};
     std::optional<entreg::worker> self{*world};
     const things pool{*world, with_holds(), hooks};
     const entreg::handle<counted> id = pool.emplace(*self, 7).id;

@@ -32,19 +32,9 @@ void refused_pool_says_why() {
     CHECK(last.status() == ENTREG_FULL && last.problem());
 }
 
-entreg_config counting_misuse(int &reports) {
-    entreg_config config{};
-    config.max_workers = 1;
-    config.on_misuse = [](const char *, const char *, void *count) {
-        ++*static_cast<int *>(count);
-    };
-    config.context = &reports;
-    return config;
-}
-
 void section_on_a_worker_that_is_not_attached_is_reported() {
     int reports = 0;
-    const entreg::registry world(counting_misuse(reports));
+    const entreg::registry world(counting_misuse(reports, 1));
     const entreg::registry elsewhere;
     entreg::worker attached(world);
     CHECK(entreg::section(attached).raw().worker && reports == 0);
@@ -60,7 +50,7 @@ void section_on_a_worker_that_is_not_attached_is_reported() {
 
 void section_on_a_worker_that_is_not_attached_finds_nothing() {
     int reports = 0;
-    const entreg::registry world(counting_misuse(reports));
+    const entreg::registry world(counting_misuse(reports, 1));
     entreg::worker self(world), refused(world);
     CHECK(refused.status() == ENTREG_FULL);
     entreg_pool_config config = with_capacity(1);

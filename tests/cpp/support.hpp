@@ -61,6 +61,16 @@ inline entreg_config with_lanes(uint32_t lanes) {
     return config;
 }
 
+inline entreg_config counting_misuse(int &reports, uint32_t max_workers) {
+    entreg_config config{};
+    config.max_workers = max_workers;
+    config.on_misuse = [](const char *, const char *, void *count) {
+        ++*static_cast<int *>(count);
+    };
+    config.context = &reports;
+    return config;
+}
+
 inline bool mentions(const char *sentence, const char *phrase) {
     return sentence && std::strstr(sentence, phrase);
 }
