@@ -104,3 +104,29 @@ static void leave_tick_and_come_back(entreg_worker *worker) {
 
 SCENARIO(a_late_request_never_names_the_next_stay, "await", MIRROR(true), .before = both_arrive,
          .threads = {leave_tick_and_come_back, mount_on_first_stay}, .after = mounted_turret_dies)
+
+/* ---- A child that is still reserved ---- */
+
+#define CARRIER (SHIP + (2 << 10))
+
+static void reserve_on_the_ship(entreg_worker *worker) {
+    CHECK(arrive(worker, SHIP, FIRST_STAY));
+    CHECK(entreg_reserve_exact(worker, TURRET, NULL) == ENTREG_OK);
+    CHECK(entreg_set_parent(worker, TURRET, SHIP) == ENTREG_OK);
+    advance(worker);
+}
+
+static void mount_on_a_newcomer(entreg_worker *worker) {
+    CHECK(arrive(worker, CARRIER, FIRST_STAY));
+    CHECK(entreg_set_parent(worker, TURRET, CARRIER) == ENTREG_OK);
+}
+
+static void published_turret_lives(entreg_worker *worker) {
+    CHECK(entreg_publish(worker, TURRET) == ENTREG_OK);
+    advance(worker);
+    CHECK(entreg_is_alive(world.pool, TURRET));
+}
+
+SCENARIO(a_new_parent_never_seems_to_have_left, "parent", MIRROR(true),
+         .before = reserve_on_the_ship, .threads = {mount_on_a_newcomer, advance},
+         .after = published_turret_lives)
