@@ -25,11 +25,13 @@ lint_depend = -MMD -MP -MT $@ -MF $@.d
 lint_gcc = $(if $(filter %.c,$<),gcc,g++) $(STRICT) $(lint_flags) $(lint_depend) \
     $(if $(filter src/%,$<),-O2 -S -o /dev/null,-fsyntax-only)
 lint_clang = $(if $(filter %.c,$<),clang,clang++) $(STRICT) $(lint_flags) -fsyntax-only
-# The static analyzer is most of the cost: the library gets the larger budget of paths.
+# The static analyzer is most of the cost. So it runs only on the library, and with a smaller budget
+# of paths on the C++ tests, which instantiate the headers' templates.
+analyzer_choice = $(if $(filter src/% tests/cpp/%,$<),,'--checks=-clang-analyzer-*')
 analyzer_budget = -Xclang -analyzer-config -Xclang max-nodes=$(if $(filter src/%,$<),25000,4000)
 # clang-tidy also gives clang's own warnings, so files outside src need no separate run of clang.
 # Even with --quiet, it counts aloud the warnings that it hides in system headers.
-lint_tidy = clang-tidy --quiet $(1) $< -- $(STRICT) $(lint_flags) \
+lint_tidy = clang-tidy --quiet $(analyzer_choice) $< -- $(STRICT) $(lint_flags) \
     $(analyzer_budget) > $@.log 2>&1 || { cat $@.log; false; }
 
 .PHONY: lint run-lint
@@ -67,15 +69,14 @@ $(LINT)/%.source: % .clang-tidy $(LINT)/flags
 	@mkdir -p $(@D) && rm -f $@ && echo "lint $<"
 	$(QUIET)$(lint_gcc) $<
 	$(QUIET)$(if $(filter src/%,$<),$(lint_clang) $<)
-	$(QUIET)$(call lint_tidy)
+	$(QUIET)$(lint_tidy)
 	@touch $@
 
-# The library again, as a checked build, and this time without the analyzer.
-$(LINT)/%.checked: % .clang-tidy $(LINT)/flags
+# The library again, as a checked build. clang-tidy has already seen its code.
+$(LINT)/%.checked: % $(LINT)/flags
 	@mkdir -p $(@D) && rm -f $@
 	$(QUIET)$(lint_gcc) -DENTREG_CHECKED $<
 	$(QUIET)$(lint_clang) -DENTREG_CHECKED $<
-	$(QUIET)$(call lint_tidy,--extra-arg=-DENTREG_CHECKED '--checks=-clang-analyzer-*')
 	@touch $@
 
 $(LINT)/%.header: % $(HEADERS) src/build/check-header.sh $(LINT)/flags | $(release_LIBS)

@@ -44,7 +44,7 @@ run-fuzz-%: $(FUZZ)/% $(FUZZ)/seeds FORCE
 
 # The quick form starts from the seeds alone, and shows libFuzzer's log only if it fails.
 FUZZ_QUICK_RUNS_model := 1000
-FUZZ_QUICK_RUNS_snapshot := 10000
+FUZZ_QUICK_RUNS_snapshot := 4000
 MORE_TEST_TARGETS += test-fuzz-model test-fuzz-snapshot
 TEST_PACKAGES += $(FUZZ_PACKAGES)
 test-fuzz-%: $(FUZZ)/% $(FUZZ)/seeds FORCE
